@@ -1,0 +1,40 @@
+"""The errors that a user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in a file or a setting. The message names it and gives the remedy."""
+
+
+class PhotoError(InputError):
+    """One photo can't be measured. A batch gives it a row with `flag` and goes on."""
+
+    def __init__(self, message: str, flag: str = "unreadable") -> None:
+        super().__init__(message)
+        self.flag = flag
+
+
+def listing(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:
+    """Join names for a message, cutting a long list short.
+
+    >>> listing("abcd", most=2)
+    'a, b, and 2 more'
+    """
+    words = [str(name) for name in names]
+    rest = [f"and {len(words) - most} more"] if len(words) > most else []
+    return separator.join(words[:most] + rest)
+
+
+def choices(wrong: str, allowed: Iterable[str]) -> str:
+    """The remedy for a misspelt name: the nearest allowed one, and the list."""
+    names = list(allowed)
+    near = get_close_matches(wrong.lower(), names, n=1)
+    guess = f"Did you mean '{near[0]}'? " if near else ""
+    return f"{guess}Choose from: {listing(names, 40)}."
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 photo`, `2 photos`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

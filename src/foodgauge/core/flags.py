@@ -1,0 +1,28 @@
+"""The words of the `flags` column, and what each means."""
+
+MEANINGS = {
+    "edge": "The item is cut by the frame or the region, so it is larger than measured.",
+    "clump": "This looks like several items that could not be separated.",
+    "overexposed": "Much of the item is clipped at full brightness, so its colour is wrong.",
+    "no_item": "No item was found in the photo.",
+    "no_scale": "The marker, the coin or the sheet's scale is missing, so sizes in mm are empty.",
+    "no_card": "The recipe needs a colour card, and none is fully in view.",
+    "wrong_size": "The photo does not fit the recipe's region, background photo or lens.",
+    "no_photo": "The sheet names a photo that does not exist.",
+    "unreadable": "The file is damaged, too large or not a photo.",
+    "count_mismatch": "The items in the photo don't match the sheet's, so none was given a row's values.",
+    "missing_input": "An input of the model is empty, so there is no prediction.",
+    "out_of_range": "An input lies outside what the model was trained on.",
+    "resolution": "The photo has another resolution than the scale or the model was made for.",
+    "light": "The light or the background differs from the training photos'.",
+    "trained_on": "This photo was in training, so its error is too small to be a test.",
+}
+
+
+def join(*flags: object) -> str:
+    """One `flags` cell from words and other such cells, without repeats.
+
+    >>> join("edge;clump", "", "edge", None)
+    'edge;clump'
+    """
+    return ";".join(dict.fromkeys(word for cell in flags if cell for word in str(cell).split(";")))

@@ -1,0 +1,35 @@
+"""One piece of food in a photo."""
+
+from dataclasses import dataclass, replace
+
+from foodgauge.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """An outline, and a mask that is cropped to it.
+
+    `outline` holds the centres of the boundary pixels as (x, y) in the photo. The mask's top left
+    pixel lies at (`left`, `top`).
+    """
+
+    outline: Array
+    mask: Array
+    left: int
+    top: int
+    area_px: int
+    flags: tuple[str, ...] = ()
+
+    @property
+    def box(self) -> tuple[slice, slice]:
+        """The rows and columns of the photo that the mask covers."""
+        height, width = self.mask.shape
+        return slice(self.top, self.top + height), slice(self.left, self.left + width)
+
+    def flagged(self, flag: str) -> "Item":
+        return self if flag in self.flags else replace(self, flags=(*self.flags, flag))
+
+    def moved(self, right: int, down: int) -> "Item":
+        outline = self.outline.copy()
+        outline += (right, down)
+        return replace(self, outline=outline, left=self.left + right, top=self.top + down)

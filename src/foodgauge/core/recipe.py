@@ -1,0 +1,209 @@
+"""How a picture becomes measured items. `docs/recipes.md` explains every key."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from foodgauge.core.errors import InputError, choices
+
+Family = Literal["shape", "colour"]
+Channel = Literal["grey", "mean", "red", "green", "blue", "saturation", "value", "lab_l", "lab_a", "lab_b"]
+Step = Literal["sharpen", "denoise", "equalise", "blur"]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Pixels = Annotated[int, Field(ge=0, strict=True)]
+Size = tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
+Triple = tuple[float, float, float]
+
+_SPELLINGS = {"color": "colour", "gray": "grey", "equalize": "equalise"}
+
+
+def _plain_words(value: Any) -> Any:
+    """Lower case and British spelling, for values that come from a fixed list."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        return _SPELLINGS.get(word, word)
+    return [_plain_words(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Finding(_Section):
+    """How items are told from the background."""
+
+    background: str | None = Field(None, repr=False)
+    """A photo of the empty background, embedded as a data URI so that it travels with the recipe."""
+    channel: Channel | None = None
+    steps: tuple[Step, ...] = ()
+    threshold: Literal["auto", "otsu", "metric"] | int = "auto"
+    items_are: Literal["auto", "light", "dark"] = "auto"
+    fill_holes: bool = True
+    split: bool = True
+    dish: Literal["auto", "always", "never"] = "auto"
+    min_area_px: Positive | None = None
+    max_area_px: Positive | None = None
+
+    _words = field_validator("channel", "steps", "items_are", "dish", mode="before")(_plain_words)
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _level_or_name(cls, value: Any) -> Any:
+        value = _plain_words(value)
+        if value not in ("auto", "otsu", "metric") and not (type(value) is int and 0 <= value <= 254):
+            raise ValueError('must be "auto", "otsu", "metric" or a whole number from 0 to 254')
+        return value
+
+    @model_validator(mode="after")
+    def _areas_in_order(self) -> Self:
+        if self.min_area_px and self.max_area_px and self.min_area_px >= self.max_area_px:
+            raise ValueError("min_area_px must be below max_area_px")
+        return self
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether the recipe spells out its own chain, in place of the default finder."""
+        return bool(self.channel or self.steps or self.threshold != "auto" or self.items_are != "auto")
+
+
+class Lens(_Section):
+    """OpenCV's pinhole model, for photos of `size_px` (width, height) or the same proportions."""
+
+    size_px: Size
+    focal_px: tuple[Positive, Positive]
+    centre_px: tuple[float, float]
+    distortion: tuple[float, float, float, float, float]
+
+
+class Calibration(_Section):
+    """How pixels become millimetres, and the camera's colours become true ones."""
+
+    mm_per_px: Positive | None = None
+    photo_px: Size | None = None
+    """The size of the photos that `mm_per_px` holds for, where known."""
+    marker_mm: Positive | None = None
+    coin_mm: Positive | None = None
+    coin_region: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
+    camera_height_mm: Positive | None = None
+    outline_height_mm: Annotated[float, Field(ge=0, strict=True)] | None = None
+    lens: Lens | None = None
+    colour_card: bool = False
+    colour_matrix: tuple[Triple, Triple, Triple] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(value is not None for value in (self.mm_per_px, self.marker_mm, self.coin_mm)) > 1:
+            raise ValueError("give only one of mm_per_px, marker_mm and coin_mm")
+        if self.colour_card and self.colour_matrix:
+            raise ValueError("give only one of colour_card and colour_matrix")
+        if self.outline_height_mm is not None and self.outline_height_mm >= (self.camera_height_mm or 0):
+            raise ValueError("outline_height_mm needs a camera_height_mm that is greater")
+        return self
+
+    @property
+    def has_scale(self) -> bool:
+        return bool(self.mm_per_px or self.marker_mm or self.coin_mm)
+
+
+class Recipe(_Section):
+    """Region, calibration, segmentation and features. `Recipe()` is the default."""
+
+    features: tuple[Family, ...] = ("shape", "colour")
+    whole_frame: bool = False
+    region: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
+    """Left, top, width and height."""
+    reference_lab: Triple | None = None
+    find: Finding = Field(default_factory=Finding)
+    calibration: Calibration = Field(default_factory=Calibration)
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _families(cls, value: Any) -> Any:
+        words = _plain_words(value.split(",") if isinstance(value, str) else value)
+        if not isinstance(words, list) or not words:
+            raise ValueError(f"must list some of {', '.join(get_args(Family))}")
+        for word in words:
+            if word not in get_args(Family):
+                raise ValueError(f"has the unknown family '{word}'. {choices(str(word), get_args(Family))}")
+        return [family for family in get_args(Family) if family in words]
+
+    @field_validator("region")
+    @classmethod
+    def _not_empty(cls, region: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        if region and min(region[2:]) < 2:
+            raise ValueError("is [left, top, width, height], and needs a width and height of 2 or more")
+        return region
+
+    @classmethod
+    def parse(cls, settings: Mapping[str, Any], source: str) -> "Recipe":
+        """Validate settings, or raise an InputError that names `source` and the key."""
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            raise InputError(f"{source}: {_explain(error)}") from None
+
+    def settings(self) -> dict[str, Any]:
+        """What differs from the default, as plain data."""
+        default = Recipe().model_dump(mode="json")
+        return _difference(self.model_dump(mode="json"), default)
+
+    def changed(self, source: str = "option", /, **changes: Any) -> "Recipe":
+        """A copy with other settings. A section is given as a dict of the keys to change."""
+        return Recipe.parse(merged(self.settings(), changes), source)
+
+    def with_scale(self, source: str = "option", /, **scale: Any) -> "Recipe":
+        """A copy in which `scale` replaces whichever source of scale there was."""
+        none = dict.fromkeys(("mm_per_px", "photo_px", "marker_mm", "coin_mm"))
+        return self.changed(source, calibration=none | scale)
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay changes over settings, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+def _difference(settings: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _difference(value, default[key]) if isinstance(default[key], dict) else value
+        for key, value in settings.items()
+        if value != default[key]
+    }
+
+
+_SECTIONS: dict[str, type[_Section]] = {
+    "": Recipe,
+    "find": Finding,
+    "calibration": Calibration,
+    "calibration.lens": Lens,
+}
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    path = [part for part in first["loc"] if isinstance(part, str)]
+    key = ".".join(path)
+    if first["type"] == "extra_forbidden":
+        for name, section in _SECTIONS.items():
+            if path[-1] in section.model_fields:
+                place = f"under [{name}]" if name else "at the top, before any [section]"
+                return f"the key '{path[-1]}' belongs {place}."
+        return f"unknown key '{key}'. {choices(path[-1], _SECTIONS['.'.join(path[:-1])].model_fields)}"
+    if first["type"] == "value_error":
+        return f"'{key}': {first['msg'].removeprefix('Value error, ').rstrip('.')}."
+    if first["type"] == "missing":
+        return f"'{key}' is missing or has too few values."
+    return f"'{key}' is {first['input']!r}. {first['msg'].replace('Input', 'It')}."
+
+
+NAMED: dict[str, dict[str, Any]] = {
+    "default": {},
+    "radish": {
+        "find": {"channel": "grey", "steps": ["sharpen", "denoise", "equalise", "blur"], "threshold": "otsu"}
+    },
+}
+"""The settings of the recipes that have a name."""

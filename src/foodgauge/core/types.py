@@ -1,0 +1,17 @@
+"""Names for the plain types that cross package borders."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+"""Pictures are RGB uint8, height by width by 3. Masks are uint8, 0 or 255."""
+
+Cell: TypeAlias = str | float | int | None
+"""One value of a table. None is empty."""
+
+Row: TypeAlias = dict[str, Cell]
+
+Show: TypeAlias = Callable[[str, Array], None]
+"""Receives the name and the picture of each step of a chain."""

@@ -1,0 +1,1 @@
+"""Photos, sheets and recipes in; tables out."""

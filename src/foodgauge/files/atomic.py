@@ -1,0 +1,58 @@
+"""Write a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foodgauge.core.errors import InputError
+
+
+def check_output(path: Path, suffixes: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, an output that has the wrong ending, is an input or can't be written."""
+    allowed = list(suffixes)
+    if path.suffix.lower() not in allowed:
+        raise InputError(f"{path}: this output must end in {' or '.join(allowed)}. Give another name.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is also an input, and would be overwritten. Give another name.")
+    with _explained(path):
+        if path.exists():
+            path.open("ab").close()
+        probe = _draft_of(path)
+        probe.touch()
+        probe.unlink()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write to. It takes the place of `path` only if the block ends well."""
+    with _explained(path):
+        draft = _draft_of(path)
+        try:
+            yield draft
+            os.replace(draft, path.resolve())  # noqa: PTH105
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+def _draft_of(path: Path) -> Path:
+    folder = path.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".{path.name[:40]}.{secrets.token_hex(4)}.part"
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "Close it if it is open, as in Excel, or" if isinstance(error, PermissionError) else "Please"
+        raise InputError(f"Can't write {path}: {error.strerror}. {remedy} choose another place.") from None

@@ -1,0 +1,143 @@
+"""A CSV, TSV or Excel file as grids of cells, before anything is known about its header."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+
+from foodgauge.core.errors import InputError
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+MOST_BYTES = 100 * 10**6
+MOST_ROWS = 1_048_576
+MOST_CELLS = 20 * 10**6
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of cells, each with the number that an editor shows for it. Only a workbook's numbers are floats."""
+
+    tab: str
+    rows: list[tuple[int, list[str | float]]]
+    separator: str = ""
+
+
+def read_text(path: Path) -> str:
+    text = charset_normalizer.from_bytes(_read_bytes(path), cp_isolation=_ENCODINGS, threshold=0.5).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path} is not a text file that can be read. Save it again as UTF-8.")
+    return str(text).lstrip("\ufeff")
+
+
+def read_grids(path: Path) -> list[Grid]:
+    """One grid for a text file, and one for each visible tab of a workbook."""
+    return _workbook(path) if path.suffix.lower() in WORKBOOKS else [_delimited(path)]
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise _too_large(path)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the name and the folder.") from None
+
+
+def _too_large(path: Path) -> InputError:
+    limits = f"{MOST_BYTES // 10**6} MB, {MOST_ROWS:,} rows and {MOST_CELLS // 10**6} million cells"
+    return InputError(f"{path} is past the limits of {limits}. Split it, or delete stray cells far from the table.")
+
+
+def _delimited(path: Path) -> Grid:
+    text = read_text(path).rstrip("\x1a")
+    separator = text[4] if re.match(r"sep=.[\r\n]", text) else _separator(text[:200_000])
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS or text.count(separator) > MOST_CELLS:
+        raise _too_large(path)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows: list[tuple[int, list[str | float]]] = []
+    try:
+        for number, cells in enumerate(reader, 1):
+            if any(cell.count("\n") > 0 and cell.count(separator) >= len(cells) > 1 for cell in cells[-1:]) and (
+                text.count('"') % 2
+            ):
+                raise csv.Error("a quote is never closed")
+            rows.append((number, [_clean(cell) for cell in cells]))
+    except csv.Error as error:
+        raise InputError(f'{path}, row {len(rows) + 1}: {error}. Look for a stray " in that row.') from None
+    return Grid("", rows, separator)
+
+
+def _separator(text: str) -> str:
+    """The one that gives most rows the same width. A comma comes last, since it is a decimal mark too."""
+
+    def agreement(separator: str) -> int:
+        lines = islice((line[:5000] for line in text.splitlines() if line.strip()), 200)
+        widths = [len(cells) for line in lines for cells in csv.reader([line], delimiter=separator)]
+        common = Counter(width for width in widths if width > 1).most_common(1)
+        return sum(width > 1 for width in widths) + common[0][1] if common else 0
+
+    return max("\t;|,", key=lambda separator: agreement(separator) + (0.1 if separator != "," else 0))
+
+
+def _clean(cell: str) -> str:
+    """Without the space around it, and without the guards that keep Excel from computing it."""
+    cell = cell.strip().strip("\u200b\ufeff")
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _workbook(path: Path) -> list[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    data = io.BytesIO(_read_bytes(path))
+    try:
+        if zipfile.is_zipfile(data):
+            _check_extent(zipfile.ZipFile(data), path)
+        data.seek(0)
+        book = CalamineWorkbook.from_filelike(data)
+        return [
+            Grid(tab.name, list(_workbook_rows(book.get_sheet_by_name(tab.name).to_python(skip_empty_area=False))))
+            for tab in book.sheets_metadata
+            if tab.visible == SheetVisibleEnum.Visible and tab.typ == SheetTypeEnum.WorkSheet
+        ]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} can't be read as a workbook ({error}). Save it again from Excel.") from None
+
+
+def _check_extent(archive: zipfile.ZipFile, path: Path) -> None:
+    """The reader fills the whole rectangle around a tab's values, so one stray cell could take all memory."""
+    if sum(entry.file_size for entry in archive.infolist()) > 10 * MOST_BYTES:
+        raise _too_large(path)
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            xml = archive.read(name)
+            columns = set(re.findall(rb'<c r="([A-Z]+)\d+"[^>/]*>', xml))
+            last = re.search(rb'<c r="[A-Z]+(\d+)"', xml[max(xml.rfind(b"<c ", 0, xml.rfind(b"</c>")), 0) :][:40])
+            width = max((sum((c - 64) * 26**k for k, c in enumerate(column[::-1])) for column in columns), default=0)
+            if last and width * int(last[1]) > MOST_CELLS:
+                raise _too_large(path)
+
+
+def _workbook_rows(rows: list[list[object]] | object) -> Iterator[tuple[int, list[str | float]]]:
+    assert isinstance(rows, list)
+    for number, cells in enumerate(rows, 1):
+        yield number, [_workbook_cell(cell) for cell in cells]
+
+
+def _workbook_cell(cell: object) -> str | float:
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return float(cell)
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell).strip()

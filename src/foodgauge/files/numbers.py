@@ -1,0 +1,80 @@
+"""Read a column of numbers as the person meant them, or say which cell is unclear."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_BLANKS = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "nd", "n.d."}
+_NUMBER = re.compile(r"([+-]?) ?((?:\d[\d.,' ]*)?[.,]?\d\.?)([eE][+-]?\d+)? ?([^\d\s.,+/=-][^\s=]{0,7})?")
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?")
+_UNITS = {"g", "kg", "mg", "gr", "lb", "lbs", "oz", "mm", "cm", "m", "ml", "l", "%", "h", "s", "min", "px", "°", "°c"}
+
+
+class UnclearNumber(ValueError):
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(reason)
+        self.index = index
+
+
+def is_blank(cell: str | float) -> bool:
+    """Whether a cell of a numeric column says that there is no value."""
+    return isinstance(cell, str) and cell.lower() in _BLANKS
+
+
+def looks_plain(cells: Sequence[str | float]) -> bool:
+    """Whether a column holds nothing but ordinary numbers: no id such as `007` or `1E3`."""
+    return all(not isinstance(cell, str) or not cell or _PLAIN.fullmatch(cell) for cell in cells)
+
+
+def parse_numbers(cells: Sequence[str | float], usual_mark: str = "", unit: str = "") -> list[float | None]:
+    """The numbers of one column. A blank, `NA` or a dash is None.
+
+    `1,234` is read by the decimal mark that the column's other cells show, or else by `usual_mark`.
+    A unit after the number is dropped where it is the same throughout, and is the column's `unit`.
+
+    >>> parse_numbers(["12,5", "1.250", "", "7 g"], unit="g")
+    [12.5, 1250.0, None, 7.0]
+    """
+    typed = {}
+    units = {unit} if unit in _UNITS else set()
+    for index, cell in enumerate(cells):
+        if isinstance(cell, str) and not is_blank(cell):
+            text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'").lstrip("'")
+            match = _NUMBER.fullmatch(text)
+            if not match or (match[4] and match[4].lower() not in _UNITS):
+                raise UnclearNumber(index, "is not a number. Correct it, or leave the cell empty")
+            if match[4] and len(units := units | {match[4].lower()}) > 1:
+                raise UnclearNumber(index, f"mixes the units {' and '.join(sorted(units))}. Use one unit")
+            typed[index] = match
+    shown = {mark for match in typed.values() if (mark := decimal_mark(match[2]))}
+    mark = next(iter(shown)) if len(shown) == 1 else "" if shown else usual_mark
+
+    numbers = [None if isinstance(cell, str) else float(cell) for cell in cells]
+    for index, match in typed.items():
+        digits = match[2]
+        own = decimal_mark(digits) or mark
+        if not own and re.search("[.,]", digits):
+            readings = f"{digits.replace(',', '.')} or {re.sub('[.,]', '', digits)}"
+            raise UnclearNumber(index, f"could be {readings}. Write the column without thousands separators")
+        whole, _, fraction = digits.partition(own or ".")
+        if not re.fullmatch(r"\d*|\d{1,3}([.,' ]\d{2,3})*[.,' ]\d{3}", whole) or not re.fullmatch(r"\d*", fraction):
+            raise UnclearNumber(index, "is not a number. Correct it, or leave the cell empty")
+        number = float(f"{match[1]}{re.sub(r'[^0-9]', '', whole) or 0}.{fraction}{match[3] or ''}")
+        if abs(number) > 1e100:
+            raise UnclearNumber(index, "is too large to be a measurement. Correct it")
+        numbers[index] = number
+    return numbers
+
+
+def decimal_mark(digits: str) -> str:
+    """The decimal mark that a number shows beyond doubt, or nothing.
+
+    >>> [decimal_mark(text) for text in ("12,5", "1,234", "1,234.5", "1.234.567", "0,125", "12")]
+    [',', '', '.', ',', ',', '']
+    """
+    marks = re.findall("[.,]", digits)
+    if not marks or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+        return ""
+    if len(marks) > 1 and len(set(marks)) == 1:
+        return "," if marks[0] == "." else "."
+    return str(marks[-1])

@@ -1,0 +1,69 @@
+"""Recipes as TOML files."""
+
+import base64
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from foodgauge.core.errors import InputError, choices
+from foodgauge.core.recipe import NAMED, Recipe, merged
+from foodgauge.core.types import Array
+from foodgauge.files.atomic import write_bytes
+from foodgauge.files.grids import read_text
+from foodgauge.files.photos import encode, read_photo
+
+_EMBEDDED = "data:image/jpeg;base64,"
+
+
+def read_recipe(source: str | Path | Recipe | None) -> Recipe:
+    """A recipe from its file or its name. None is the default."""
+    if source is None or isinstance(source, Recipe):
+        return source or Recipe()
+    path = Path(source)
+    if not path.is_file() and not path.suffix:
+        return Recipe.parse(_named(str(source), "--recipe"), str(source))
+    try:
+        settings = _lower_keys(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write numbers with a point (0.25), true and false in lower"
+            " case, and text in straight quotes, with / in paths."
+        ) from None
+    settings = merged(_named(str(settings.pop("base", "default")), f"{path}, key 'base'"), settings)
+    recipe = Recipe.parse(settings, str(path))
+    name = recipe.find.background
+    if name and not name.startswith(_EMBEDDED):
+        photo = path.parent / name.replace("\\", "/")
+        if not photo.is_file():
+            raise InputError(f"{path}, key 'find.background': there is no photo {photo}. Correct the name.")
+        embedded = _EMBEDDED + base64.b64encode(encode(read_photo(photo), ".jpg", 97)).decode()
+        recipe = recipe.changed(find={"background": embedded})
+    return recipe
+
+
+def write_recipe(path: Path, recipe: Recipe) -> None:
+    write_bytes(path, tomli_w.dumps(recipe.settings()).encode())
+
+
+@lru_cache(maxsize=2)
+def background_photo(embedded: str) -> Array:
+    """The photo that a recipe holds. A recipe from a model never makes us open a file."""
+    if not embedded.startswith(_EMBEDDED):
+        raise InputError("The recipe's background photo is not embedded. Give the recipe as a TOML file.")
+    return read_photo(base64.b64decode(embedded.removeprefix(_EMBEDDED)), "The recipe's background photo")
+
+
+def _named(name: str, place: str) -> dict[str, Any]:
+    if name.lower() not in NAMED:
+        raise InputError(f"{place}: there is no recipe named '{name}'. {choices(name, NAMED)}")
+    return NAMED[name.lower()]
+
+
+def _lower_keys(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name.lower().replace("-", "_").replace("color", "colour"): _lower_keys(v) if isinstance(v, dict) else v
+        for name, v in settings.items()
+    }

@@ -1,0 +1,88 @@
+"""Write rows as CSV, TSV or XLSX, as they come. Text stays text."""
+
+import codecs
+import csv
+import io
+import math
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.types import Cell, Row
+from foodgauge.files.atomic import replacing
+
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+_EXCEL_ROWS = 1_048_576
+
+
+def write_table(path: Path | None, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Write to a file by its ending, or as CSV to standard output."""
+    if path is None:
+        _write_csv(sys.stdout, columns, rows, ",")
+        return
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_xlsx(draft, columns, rows)
+            return
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            is_ascii = _write_csv(file, columns, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+        if not is_ascii:  # Excel reads UTF-8 only after a byte order mark
+            with replacing(draft) as marked, marked.open("wb") as target, draft.open("rb") as source:
+                target.write(codecs.BOM_UTF8)
+                shutil.copyfileobj(source, target)
+
+
+def csv_bytes(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    is_ascii = _write_csv(text, columns, rows, ",")
+    return text.getvalue().encode("utf-8" if is_ascii else "utf-8-sig", "replace")
+
+
+def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Row], separator: str) -> bool:
+    """Returns whether all of it was ASCII."""
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    is_ascii = "".join(columns).isascii()
+    writer.writerow([_csv_cell(column) for column in columns])
+    for row in rows:
+        cells = [_csv_cell(row.get(column)) for column in columns]
+        is_ascii = is_ascii and "".join(cells).isascii()
+        writer.writerow(cells)
+    return is_ascii
+
+
+def _csv_cell(cell: Cell) -> str:
+    if isinstance(cell, str):
+        # A spreadsheet would compute what begins like a formula. Our own reader takes the apostrophe off again.
+        is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and cell != "-"
+        return _printable("'" + cell if is_formula else cell)
+    return "" if cell is None or math.isnan(cell) else str(cell) if isinstance(cell, int) else f"{cell:.12g}"
+
+
+def _printable(text: str) -> str:
+    """A file name that is not valid Unicode can't be written as it is."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    import xlsxwriter
+
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("items")
+        sheet.freeze_panes(1, 1)
+        bold = book.add_format({"bold": True})
+        for index, column in enumerate(columns):
+            sheet.set_column(index, index, 36 if column == "image" else max(10, len(column) + 2))
+            sheet.write_string(0, index, column, bold)
+        for number, row in enumerate(rows, 1):
+            if number >= _EXCEL_ROWS:
+                raise InputError(f"The table has more than Excel's {_EXCEL_ROWS:,} rows. Write a .csv file.")
+            for index, column in enumerate(columns):
+                cell = row.get(column)
+                if isinstance(cell, str):
+                    if cell:
+                        sheet.write_string(number, index, _printable(cell))
+                elif cell is not None and math.isfinite(cell):
+                    sheet.write_number(number, index, cell)

@@ -1,0 +1,1 @@
+"""Estimators, their validation and selection, and export to ONNX."""

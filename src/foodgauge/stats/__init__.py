@@ -1,0 +1,1 @@
+"""Errors, agreement and tests of significance."""

@@ -1,0 +1,1 @@
+"""Pure functions from RGB arrays to items and their measurements."""

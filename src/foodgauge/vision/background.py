@@ -1,0 +1,87 @@
+"""Estimate what a plain background looks like behind the items, under uneven light."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from foodgauge.core.types import Array
+from foodgauge.vision.masks import quantile, square
+
+_GRID_PX = 64
+_DEGREE = 4
+_THIRDS = np.full((1, 3), 1 / 3, np.float32)
+
+
+def estimate_background(picture: Array, within: Array | None = None) -> tuple[Array, Array]:
+    """The background as a picture of the same size, and a small mask of where it was seen.
+
+    The background is the smooth area that has most of the frame's border (or of the border of the
+    mask `within`). A robust polynomial surface carries it on beneath the items.
+    """
+    height, width = picture.shape[:2]
+    shrink = min(1.0, _GRID_PX / max(height, width))
+    size = (max(round(width * shrink), 3), max(round(height * shrink), 3))
+    # The median removes dust and feelers before the averaging can smear it.
+    fine = cv2.resize(picture, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
+    grid = cv2.resize(cv2.medianBlur(fine, 5), size, interpolation=cv2.INTER_AREA)
+    allowed = np.ones(grid.shape[:2], np.uint8)
+    if within is not None:
+        allowed = (cv2.resize(within, size, interpolation=cv2.INTER_AREA) > 250).astype(np.uint8)
+        allowed[size[1] // 2, size[0] // 2] |= not allowed.any()
+    seen = flooded = _smooth_border_area(grid, allowed).ravel()
+
+    colours = grid.reshape(-1, 3).astype(np.float32)
+    terms, stiffness = _polynomials(*size)
+    for _ in range(3):
+        known = terms[seen]
+        level = colours[seen].mean(axis=0)
+        weights = np.linalg.solve(known.T @ known + stiffness * len(known), known.T @ (colours[seen] - level))
+        surface = terms @ weights + level
+        misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
+        tolerance = max(4 * quantile(misfit[seen], 0.5), 3.0)
+        seen = (misfit <= tolerance) & (allowed.ravel() > 0)
+
+    # Hot spots and folds that the polynomial can't follow are taken from nearby background.
+    rest = (colours - surface).reshape(grid.shape)
+    for _ in range(3):
+        weight = seen.reshape(grid.shape[:2]).astype(np.float32)
+        local = cv2.blur(rest * weight[..., None], (7, 7)) / (cv2.blur(weight, (7, 7))[..., None] + 0.02)
+        misfit = (np.abs(rest - local).reshape(-1, 3) @ _THIRDS.T).ravel()
+        seen |= flooded & (misfit <= tolerance)
+    result = np.clip(surface.reshape(grid.shape) + local + 0.5, 0, 255).astype(np.uint8)
+    return cv2.resize(result, (width, height), interpolation=cv2.INTER_LINEAR), weight > 0
+
+
+def _smooth_border_area(grid: Array, allowed: Array) -> Array:
+    inner = cv2.erode(allowed, square(2), borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    border = allowed > inner
+    red, green, blue = cv2.split(cv2.morphologyEx(grid, cv2.MORPH_GRADIENT, square(1)))
+    change = np.maximum(np.maximum(red, green), blue)
+    smooth = (change <= max(2.0 * quantile(change[border], 0.3), 7.0)) & (allowed > 0)
+    # On a rough background an item is as smooth as anything, but light and shade don't change the hue.
+    shares = ((grid + np.float32(24)) / (grid @ _THIRDS.T + 24)).reshape(-1, 3)
+    usual = np.median(shares[border.ravel()], axis=0)
+    tint = (np.abs(shares - usual) @ _THIRDS.T).reshape(smooth.shape)
+    same_hue = smooth & (tint <= 0.1)
+    smooth = same_hue if same_hue[border].any() else smooth
+    count, labels = cv2.connectedComponents(smooth.astype(np.uint8), connectivity=4)
+    contact = np.bincount(labels[border], minlength=count)
+    contact[0] = 0
+    main = labels == contact.argmax()
+    # Items can cut the background into pieces. Those of the main one's colour belong to it.
+    colour = np.array(cv2.mean(grid, main.astype(np.uint8))[:3], np.float32)
+    alike = (np.abs(grid - colour) @ _THIRDS.T)[..., 0] < 8
+    area: Array = main | (alike & smooth)
+    return area
+
+
+@lru_cache(maxsize=8)
+def _polynomials(width: int, height: int) -> tuple[Array, Array]:
+    """Legendre terms over the grid, and a penalty that keeps the high ones tame where nothing is seen."""
+    x, y = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
+    terms = np.polynomial.legendre.legvander2d(x.ravel(), y.ravel(), [_DEGREE, _DEGREE])
+    order = np.add.outer(np.arange(_DEGREE + 1), np.arange(_DEGREE + 1)).ravel()
+    kept = order <= _DEGREE
+    stiffness = np.where(order[kept] > 2, 1e-3, 1e-4)
+    return np.ascontiguousarray(terms[:, kept], np.float32), np.diag(stiffness).astype(np.float32)

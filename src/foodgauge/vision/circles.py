@@ -1,0 +1,131 @@
+"""Round things of known kind, found by their rims: a coin that gives the scale, or a plate."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from foodgauge.core.types import Array
+from foodgauge.vision import masks
+from foodgauge.vision.colour import to_lab
+
+_SEARCH_PX = 800
+_RAYS = 72
+_DIRECTIONS = np.column_stack([f(np.arange(_RAYS) * 2 * np.pi / _RAYS) for f in (np.cos, np.sin)])
+
+
+@dataclass(frozen=True)
+class Circle:
+    centre: tuple[float, float]
+    axes: tuple[float, float]
+    """The diameters of the ellipse that it appears as."""
+    degrees: float
+    support: float
+    """The share of its rim that lies on an edge."""
+
+    @property
+    def diameter_px(self) -> float:
+        """The greater diameter, which a tilt does not shorten."""
+        return max(self.axes)
+
+    def outline(self, grown: float = 1.0) -> Array:
+        cos, sin = math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))
+        points = (_DIRECTIONS * self.axes * grown / 2) @ np.array([[cos, sin], [-sin, cos]]) + self.centre
+        return np.asarray(points, np.float32)
+
+
+def find_coin(picture: Array, pointed_at: bool = False) -> Circle | None:
+    """The one small, round piece of metal in view. None where there is none, or there are several sizes.
+
+    Where the picture is a region that the user has `pointed_at`, the disc may be of any colour and fill it.
+    """
+    short = min(picture.shape[:2])
+    least, most = (0.05 * short, 0.5 * short) if pointed_at else (0.015 * short, 0.16 * short)
+    circles = [circle for circle in find_circles(picture, least, most) if circle.support > 0.65]
+    # An inner ring of the coin, or the hollow of an apple's stalk, lies within a slightly larger rim.
+    circles = [c for c in circles if not any(_encloses(other, c) for other in circles)]
+    chromas = {circle: chroma_along(picture, circle, (0.3, 0.55, 0.8)) for circle in circles}
+    silver = [circle for circle in circles if chromas[circle] < 22]
+    brass = [c for c in circles if chromas[c] < 50 and c.support > 0.85 and c.diameter_px < 0.16 * short]
+    candidates = sorted(circles if pointed_at else silver or brass, key=lambda circle: -circle.support)
+    rivals = [c for c in candidates[1:] if abs(c.diameter_px / candidates[0].diameter_px - 1) > 0.04]
+    if not candidates or (rivals and rivals[0].support > candidates[0].support - 0.05):
+        return None
+    return candidates[0]
+
+
+def find_plate(picture: Array) -> Circle | None:
+    """The largest clear circle that takes up much of the frame, which may cut it."""
+    short = min(picture.shape[:2])
+    circles = [c for c in find_circles(picture, 0.22 * short, 0.8 * short) if c.support > 0.6]
+    return max(circles, key=lambda circle: circle.diameter_px * circle.support**2, default=None)
+
+
+def find_circles(picture: Array, least_radius: float, most_radius: float) -> list[Circle]:
+    """Circles proposed by a Hough transform, then fitted to their edges as ellipses."""
+    factor = max(1, round(max(picture.shape[:2]) / _SEARCH_PX))
+    small = cv2.GaussianBlur(masks.shrunk(picture, factor), (0, 0), 1.2)
+    lightness, red_green, yellow_blue = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2LAB))
+    least, most = max(5, int(least_radius / factor)), int(most_radius / factor) + 6
+    circles: list[Circle] = []
+    for channel, edge in ((lightness, 120), (lightness, 50), (yellow_blue, 40), (red_green, 40)):
+        found = cv2.HoughCircles(channel, cv2.HOUGH_GRADIENT_ALT, 1.5, 5, None, edge, 0.3, least, most)
+        for x, y, radius in [] if found is None else (found.reshape(-1, 3)[:20] * factor).tolist():
+            circle = _fitted(picture, Circle((x + (factor - 1) / 2, y + (factor - 1) / 2), (2 * radius,) * 2, 0, 0))
+            circle = circle and _fitted(picture, circle)
+            if circle and least_radius <= circle.diameter_px / 2 <= most_radius:
+                circles.append(circle)
+    distinct: list[Circle] = []
+    for circle in sorted(circles, key=lambda circle: -circle.support):
+        if not any(_is_same(circle, other) for other in distinct):
+            distinct.append(circle)
+    return distinct
+
+
+def _fitted(picture: Array, guess: Circle) -> Circle | None:
+    """The ellipse through the strongest change of colour on each ray across the guess's rim."""
+    radius = guess.diameter_px / 2
+    rim = guess.outline()
+    reach = max(3.0, 0.15 * radius if radius < 0.2 * min(picture.shape[:2]) else 0.05 * radius)
+    offsets = np.linspace(-reach, reach, 41)
+    outward = (rim - guess.centre) / np.hypot(*(rim - guess.centre).T)[:, None]
+    spots = (rim[:, None] + offsets[:, None] * outward[:, None]).astype(np.float32)
+    in_view = ((spots >= 0) & (spots <= np.array(picture.shape[1::-1]) - 1)).all(axis=(1, 2))
+    if in_view.mean() < 0.4:
+        return None
+    rays = cv2.remap(picture, spots[..., 0], spots[..., 1], cv2.INTER_LINEAR)
+    rays = cv2.GaussianBlur(cv2.cvtColor(rays, cv2.COLOR_RGB2LAB).astype(np.float32), (9, 3), 0)
+    change = np.linalg.norm(np.gradient(rays * (0.6, 1, 1), axis=1), axis=2)[in_view]
+    peaks = change.argmax(axis=1)
+    near = np.abs(np.arange(len(offsets)) - peaks[:, None]) <= 4
+    across = (change**2 * near) @ offsets / ((change**2 * near).sum(axis=1) + 1e-9)
+    points = (rim[in_view] + across[:, None] * outward[in_view]).astype(np.float32)
+    is_edge = change.max(axis=1) > 0.4
+    on_rim = is_edge
+    for tolerance in (0.1, 0.05, 0.03):
+        if on_rim.sum() < 12:
+            return None
+        centre, axes, degrees = cv2.fitEllipseDirect(points[on_rim])
+        if not 0.8 * max(axes) < min(axes) < 3 * radius:
+            return None
+        misses = np.abs(masks.ellipse_radii(points, centre, axes, degrees) - 1)
+        on_rim = is_edge & (misses < max(tolerance * reach / (0.15 * radius), 0.8 / radius))
+    return Circle((centre[0], centre[1]), (axes[0], axes[1]), degrees, float(on_rim.mean()))
+
+
+def _is_same(first: Circle, second: Circle) -> bool:
+    apart = math.dist(first.centre, second.centre) + abs(first.diameter_px - second.diameter_px) / 2
+    return apart < 0.06 * first.diameter_px
+
+
+def _encloses(outer: Circle, inner: Circle) -> bool:
+    return outer.diameter_px > inner.diameter_px and masks.contains(outer.outline(), inner.centre)
+
+
+def chroma_along(picture: Array, circle: Circle, shares: tuple[float, ...]) -> float:
+    """The median chroma on rings at some shares of a circle's radius."""
+    points = np.concatenate([circle.outline(share) for share in shares]).astype(int)
+    x, y = np.clip(points, 0, np.array(picture.shape[1::-1]) - 1).T
+    lab = to_lab(picture[y, x])
+    return masks.quantile(np.hypot(lab[:, 1], lab[:, 2]), 0.5)

@@ -1,0 +1,123 @@
+"""Colour in CIELAB (sRGB, D65, 2 degree observer), and differences by CIEDE2000."""
+
+import math
+
+import cv2
+import numpy as np
+
+from foodgauge.core.item import Item
+from foodgauge.core.types import Array
+from foodgauge.vision import masks
+
+COLUMNS = (
+    "lab_l", "lab_a", "lab_b", "lab_l_sd", "lab_a_sd", "lab_b_sd",
+    "chroma", "lab_hue_deg", "hue_deg", "delta_e_spread",
+)  # fmt: skip
+
+_MOST_PIXELS = 20_000
+_LEVELS = np.arange(256) / 255
+LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
+"""The light that each 8-bit sRGB level stands for (IEC 61966-2-1)."""
+_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+_TO_RELATIVE_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).T
+_TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200.0]])
+
+
+def to_lab(rgb: Array) -> Array:
+    """CIELAB of 8-bit sRGB values, along the last axis.
+
+    >>> to_lab(np.array([0, 0, 255], np.uint8)).round(1).tolist()
+    [32.3, 79.2, -107.9]
+    """
+    xyz = LINEAR.take(rgb) @ _TO_RELATIVE_XYZ
+    curved = np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz * (29 / 6) ** 2 / 3 + 4 / 29)
+    lab: Array = curved @ _TO_LAB - (16, 0, 0)
+    return lab
+
+
+def ciede2000(first: Array, second: Array) -> Array:
+    """The CIEDE2000 difference of CIELAB values, along the last axis, with kL = kC = kH = 1."""
+    (l1, a1, b1), (l2, a2, b2) = np.moveaxis(first, -1, 0), np.moveaxis(second, -1, 0)
+    stretch = 1.5 - 0.5 * _saturating((np.hypot(a1, b1) + np.hypot(a2, b2)) / 2)
+    c1, c2 = np.hypot(stretch * a1, b1), np.hypot(stretch * a2, b2)
+    h1, h2 = np.degrees(np.arctan2(b1, stretch * a1)) % 360, np.degrees(np.arctan2(b2, stretch * a2)) % 360
+    wraps = np.abs(h2 - h1) > 180 + 1e-9
+    turn = h2 - h1 - 360 * wraps * np.sign(h2 - h1)
+    hue = np.where(c1 * c2 == 0, h1 + h2, ((h1 + h2) / 2 + 180 * wraps) % 360)
+    chroma, from_mid = (c1 + c2) / 2, ((l1 + l2) / 2 - 50) ** 2
+
+    waves = ((-0.17, 1, -30), (0.24, 2, 0), (0.32, 3, 6), (-0.20, 4, -63))
+    t = 1 + sum(weight * np.cos(np.radians(times * hue + shift)) for weight, times, shift in waves)
+    d_l = (l2 - l1) / (1 + 0.015 * from_mid / np.sqrt(20 + from_mid))
+    d_c = (c2 - c1) / (1 + 0.045 * chroma)
+    d_h = 2 * np.sqrt(c1 * c2) * np.sin(np.radians(turn / 2)) / (1 + 0.015 * chroma * t)
+    rotation = -2 * _saturating(chroma) * np.sin(np.radians(60 * np.exp(-(((hue - 275) / 25) ** 2))))
+    return np.asarray(np.sqrt(d_l**2 + d_c**2 + d_h**2 + rotation * d_c * d_h))
+
+
+def _saturating(chroma: Array) -> Array:
+    return np.asarray(np.sqrt(chroma**7 / (chroma**7 + 25.0**7)))
+
+
+def mean_hue_deg(hues_deg: Array, weights: Array) -> float | None:
+    """The circular mean, or None where the hues have no direction, as for a grey.
+
+    >>> mean_hue_deg(np.array([359.0, 1.0]), np.ones(2))
+    0.0
+    """
+    angles = np.radians(hues_deg)
+    return _direction_deg(float(weights @ np.cos(angles)), float(weights @ np.sin(angles)))
+
+
+def _direction_deg(x: float, y: float) -> float | None:
+    return round(math.degrees(math.atan2(y, x)), 3) % 360 if math.hypot(x, y) > 1e-4 else None
+
+
+def pixels_of(picture: Array, item: Item, most: int = _MOST_PIXELS) -> Array:
+    """An even sample of an item's pixels, without the rim, which is mixed with the background."""
+    inside = cv2.erode(item.mask, masks.square(1), borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    window = picture[item.box]
+    stride = max(1, int(math.sqrt(item.area_px / most)))
+    # An odd stride does not lock on to a pattern that alternates from pixel to pixel.
+    stride -= stride > 1 and stride % 2 == 0
+    chosen = np.flatnonzero(inside[::stride, ::stride])
+    if not chosen.size:
+        stride, chosen = 1, np.flatnonzero(item.mask)
+    pixels: Array = window[::stride, ::stride].reshape(-1, 3).take(chosen, axis=0)
+    return pixels
+
+
+def measure_colour(pixels: Array, reference_lab: tuple[float, float, float] | None) -> dict[str, float | None]:
+    """The values of `COLUMNS`, and `delta_e` from a reference colour where there is one."""
+    lab = to_lab(pixels)
+    means, spreads = cv2.meanStdDev(lab[None])
+    mean = means.ravel()
+    hsv = cv2.cvtColor(pixels[None].astype(np.float32), cv2.COLOR_RGB2HSV)[0]
+    values = [
+        *mean.tolist(),
+        *spreads.ravel().tolist(),
+        math.hypot(mean[1], mean[2]),
+        _direction_deg(mean[1], mean[2]),
+        mean_hue_deg(hsv[:, 0], hsv[:, 1] * hsv[:, 2]),
+        float(ciede2000(mean, lab[:: len(lab) // 1000 | 1]).mean()),
+    ]
+    result = dict(zip(COLUMNS, values, strict=True))
+    if reference_lab:
+        result["delta_e"] = float(ciede2000(mean, np.array(reference_lab)))
+    return result
+
+
+def is_overexposed(picture: Array, item: Item) -> bool:
+    """Whether a channel is clipped in more than a quarter of the item."""
+    stride = max(1, int(math.sqrt(item.area_px / 600)))
+    sample = picture[item.box][::stride, ::stride]
+    if sample.max() < 254:
+        return False
+    clipped = ~cv2.inRange(sample, np.zeros(3), np.full(3, 253.0))
+    return cv2.mean(clipped, item.mask[::stride, ::stride])[0] > 255 / 4
+
+
+def chroma_of(picture: Array, item: Item) -> float:
+    """The median distance of an item's pixels from grey, in CIELAB units."""
+    lab = to_lab(pixels_of(picture, item, 300))
+    return masks.quantile(np.hypot(lab[:, 1], lab[:, 2]), 0.5)

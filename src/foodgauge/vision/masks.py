@@ -1,0 +1,158 @@
+"""Small operations on masks and outlines that several steps share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from foodgauge.core.item import Item
+from foodgauge.core.types import Array
+
+THIN = 0.3
+"""A part is thin where it is narrower than this share of the item's greatest thickness."""
+
+
+def square(reach: int) -> Array:
+    return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+
+
+def padded(mask: Array, by: int = 1) -> Array:
+    return cv2.copyMakeBorder(mask, by, by, by, by, cv2.BORDER_CONSTANT)
+
+
+def shrunk(picture: Array, factor: int) -> Array:
+    """Average blocks of `factor` pixels. Rows and columns that fill no block are dropped."""
+    if factor == 1:
+        return picture
+    height, width = picture.shape[0] // factor, picture.shape[1] // factor
+    picture = picture[: height * factor, : width * factor]
+    if factor % 2 == 0 and factor > 2:  # OpenCV halves several times faster than it averages larger blocks
+        return shrunk(shrunk(picture, 2), factor // 2)
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def quantile(values: Array, share: float) -> float:
+    """The nearest-rank quantile, which takes a tenth of the time of `np.quantile` on small arrays."""
+    rank = int(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+def outlines(mask: Array, left: int = 0, top: int = 0) -> list[Array]:
+    """The outer boundary of each part, as (x, y) rows."""
+    found, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top))
+    return [outline[:, 0] for outline in found]
+
+
+def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> list[Item]:
+    """One item for each connected part of a mask, holes kept, even where it lies in another's hole."""
+    contours, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(left, top))
+    items = []
+    for index, contour in enumerate(contours):
+        if links[0, index, 3] >= 0 or len(contour) ** 2 < 4 * least_px:
+            continue
+        x, y, width, height = cv2.boundingRect(contour)
+        window = mask[y - top : y - top + height, x - left : x - left + width]
+        if len(contours) == 1:
+            own = window.copy()
+        else:
+            own = np.zeros((height, width), np.uint8)
+            cv2.drawContours(own, [contour], 0, 255, cv2.FILLED, offset=(-x, -y))
+            own &= window
+            if links[0, index, 2] >= 0:
+                labels = cv2.connectedComponents(own)[1]
+                own[labels != labels[contour[0, 0, 1] - y, contour[0, 0, 0] - x]] = 0
+        area = cv2.countNonZero(own)
+        if area >= least_px:
+            items.append(Item(contour[:, 0], own, x, y, area))
+    return items
+
+
+def solid(outline: Array, flags: tuple[str, ...] = ()) -> Item:
+    """The item that fills an outline."""
+    left, top, width, height = cv2.boundingRect(outline)
+    mask = np.zeros((height, width), np.uint8)
+    cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-left, -top))
+    return Item(outline, mask, left, top, cv2.countNonZero(mask), flags)
+
+
+def filled(item: Item) -> Item:
+    """The item without holes."""
+    # Pick's theorem gives the pixels within an outline. Most items have them all, and need no drawing.
+    if item.area_px >= cv2.contourArea(item.outline) + len(item.outline) / 2 + 1:
+        return item
+    return solid(item.outline, item.flags)
+
+
+def holes_filled(item: Item) -> Item:
+    """The item with its holes filled, but for the gaps that feelers, legs or stalks enclose."""
+    whole = filled(item)
+    if whole.area_px - item.area_px < 0.005 * item.area_px:
+        return whole
+    mask = padded(whole.mask)
+    holes = [hole for hole in items_in(mask & ~padded(item.mask)) if hole.area_px > 0.002 * item.area_px]
+    for hole in holes:
+        mask[hole.box] &= ~hole.mask
+    depths = depth(mask)
+    beside_body = cv2.dilate(body(mask, depths, 0.22), square(2))
+    for hole in holes:
+        if beside_body[hole.outline[:, 1], hole.outline[:, 0]].mean() > 0.6 * 255:
+            mask[hole.box] |= hole.mask
+    return replace(item, mask=mask[1:-1, 1:-1].copy(), area_px=cv2.countNonZero(mask))
+
+
+def convex(points: Array) -> Item:
+    """The item that fills the convex hull of some points."""
+    hull = solid(cv2.convexHull(points)[:, 0])
+    return items_in(hull.mask, hull.left, hull.top)[0]
+
+
+def depth(mask: Array) -> Array:
+    """Each pixel's distance to the nearest one outside. The mask needs an empty border."""
+    return cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
+
+
+def body(mask: Array, depths: Array, thin: float = THIN) -> Array:
+    """The mask without its thin parts: all that a disc of `thin` times the greatest depth can cover."""
+    radius = thin * float(depths.max())
+    beyond_core = depth(cv2.compare(depths, radius, cv2.CMP_LE))
+    return cv2.bitwise_and(cv2.compare(beyond_core, radius + 0.75, cv2.CMP_LE), mask)
+
+
+def smoothed(outline: Array, sigma: float) -> Array:
+    """A closed outline averaged along its length, which removes the staircase of pixels."""
+    reach = min(math.ceil(2.5 * sigma), len(outline))
+    ring = np.concatenate([outline[-reach:], outline, outline[:reach]]).astype(np.float32)
+    return cv2.GaussianBlur(ring, (1, 2 * reach + 1), 0, sigmaY=sigma)[reach:-reach]
+
+
+def ellipse_misfit(outline: Array) -> float:
+    """The RMS distance of an outline from its best ellipse, as a share of the radius."""
+    if len(outline) < 12:
+        return math.inf
+    points = outline.astype(np.float32)
+    centre, axes, degrees = cv2.fitEllipseDirect(points)
+    # A thin arc lies on an ellipse too, but does not fill it.
+    if not min(axes) > 2 or math.pi / 4 * math.prod(axes) > 2 * cv2.contourArea(points):
+        return math.inf
+    return float(np.sqrt(np.mean((ellipse_radii(points, centre, axes, degrees) - 1) ** 2)))
+
+
+def ellipse_radii(points: Array, centre: Sequence[float], axes: Sequence[float], degrees: float) -> Array:
+    """How far out each point lies in an ellipse as OpenCV fits it: 0 at the centre, 1 on the rim."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    unit = (points - centre) @ np.array([[cos, -sin], [sin, cos]]) * 2 / axes
+    return np.asarray(np.hypot(*unit.T))
+
+
+def centroid(item: Item) -> tuple[float, float]:
+    """The centre of the area within the outline, as (x, y)."""
+    moments = cv2.moments(item.outline)
+    if moments["m00"] < 1:
+        return float(item.outline[:, 0].mean()), float(item.outline[:, 1].mean())
+    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
+
+def contains(outline: Array, point: tuple[float, float]) -> bool:
+    return cv2.pointPolygonTest(outline, point, False) >= 0
