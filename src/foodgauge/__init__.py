@@ -1,0 +1,43 @@
+"""foodgauge turns a camera into a measuring instrument for food.
+
+The verbs load their libraries when first used, so that importing this package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.version import __version__
+
+if TYPE_CHECKING:
+    from foodgauge.api.evaluating import Evaluation, evaluate
+    from foodgauge.api.measuring import measure
+    from foodgauge.api.predicting import Model, load
+    from foodgauge.api.steps import steps
+    from foodgauge.api.training import Training, train
+    from foodgauge.core.recipe import Recipe
+
+__all__ = [
+    "Evaluation", "InputError", "Model", "Recipe", "Training", "__version__",
+    "evaluate", "load", "measure", "steps", "train",
+]  # fmt: skip
+
+_HOMES = {
+    "api.evaluating": ("Evaluation", "evaluate"),
+    "api.measuring": ("measure",),
+    "api.predicting": ("Model", "load"),
+    "api.steps": ("steps",),
+    "api.training": ("Training", "train"),
+    "core.recipe": ("Recipe",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"foodgauge.{module}"), name)
+    raise AttributeError(f"module 'foodgauge' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

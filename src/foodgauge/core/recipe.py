@@ -202,8 +202,6 @@ def _explain(error: ValidationError) -> str:
 
 NAMED: dict[str, dict[str, Any]] = {
     "default": {},
-    "radish": {
-        "find": {"channel": "grey", "steps": ["sharpen", "denoise", "equalise", "blur"], "threshold": "otsu"}
-    },
+    "radish": {"find": {"channel": "grey", "steps": ["sharpen", "denoise", "equalise", "blur"], "threshold": "otsu"}},
 }
 """The settings of the recipes that have a name."""

@@ -4,7 +4,24 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-_BLANKS = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "nd", "n.d."}
+_BLANKS = {
+    "",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "none",
+    "#n/a",
+    "nd",
+    "n.d.",
+}
 _NUMBER = re.compile(r"([+-]?) ?((?:\d[\d.,' ]*)?[.,]?\d\.?)([eE][+-]?\d+)? ?([^\d\s.,+/=-][^\s=]{0,7})?")
 _PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?")
 _UNITS = {"g", "kg", "mg", "gr", "lb", "lbs", "oz", "mm", "cm", "m", "ml", "l", "%", "h", "s", "min", "px", "°", "°c"}

@@ -93,7 +93,9 @@ def _to_srgb(image: Image.Image, bits: int) -> Array:
     alpha = None
     if image.mode.startswith("I") or image.mode == "F":
         values = np.asarray(image, np.float32)
-        full = 1.0 if image.mode == "F" and values.max() <= 1 else 255.0 if image.mode == "F" else 2 ** min(bits, 16) - 1
+        full = (
+            1.0 if image.mode == "F" and values.max() <= 1 else 255.0 if image.mode == "F" else 2 ** min(bits, 16) - 1
+        )
         image = Image.fromarray(np.rint(np.clip(values * (255 / full), 0, 255)).astype(np.uint8))
     elif image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA", "1") else "RGBA")

@@ -6,8 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from foodgauge.core.errors import InputError, choices
 from foodgauge.core.recipe import NAMED, Recipe, merged
 from foodgauge.core.types import Array
@@ -44,8 +42,17 @@ def read_recipe(source: str | Path | Recipe | None) -> Recipe:
     return recipe
 
 
-def write_recipe(path: Path, recipe: Recipe) -> None:
-    write_bytes(path, tomli_w.dumps(recipe.settings()).encode())
+def update_calibration(path: Path, changes: dict[str, Any]) -> None:
+    """Set keys of a recipe file's [calibration], and keep the rest as it was typed. None removes a key."""
+    import tomlkit
+
+    document = tomlkit.parse(read_text(path) if path.exists() else "")
+    section = document.setdefault("calibration", tomlkit.table())
+    for name, value in changes.items():
+        section.pop(name, None)
+        if value is not None:
+            section[name] = value
+    write_bytes(path, tomlkit.dumps(document).encode())
 
 
 @lru_cache(maxsize=2)

@@ -180,4 +180,6 @@ def _is_aside(cells: list[str | float], header: list[str]) -> bool:
     first = next(cell for cell in cells if cell != "")
     if isinstance(first, str) and (_SUMMARY.fullmatch(first) or (first.startswith("#") and _filled(cells) == 1)):
         return True
-    return cells[: len(header)] == header or not any(cell != "" and name for cell, name in zip(cells, header, strict=False))
+    return cells[: len(header)] == header or not any(
+        cell != "" and name for cell, name in zip(cells, header, strict=False)
+    )

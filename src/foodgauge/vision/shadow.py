@@ -37,7 +37,9 @@ def without_shadow(vivid: Array, dark: Array, vivid_mask: Array, shade: Shade) -
     ground = (dark <= shade.noise) & (vivid_mask == 0)
     if shade.hard_shadow:
         even = cv2.morphologyEx(dark, cv2.MORPH_GRADIENT, square(2)) < shade.noise
-        ground |= even & (vivid < max(shade.noise, shade.vivid_food / 4)) & (dark < shade.hard_shadow) & (dark > shade.noise)
+        ground |= (
+            even & (vivid < max(shade.noise, shade.vivid_food / 4)) & (dark < shade.hard_shadow) & (dark > shade.noise)
+        )
     seeds = cv2.erode(food.view(np.uint8), square(reach))
     seeds[cv2.erode(ground.view(np.uint8), square(1)) > 0] = _GROUND
 

@@ -1,0 +1,57 @@
+"""`demo`: the whole job on rendered radishes, through the same code as a user's photos."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from foodgauge.api.evaluating import Evaluation, evaluate
+from foodgauge.api.executor import Progress, mapped, no_progress
+from foodgauge.api.options import Options, PathLike
+from foodgauge.api.training import Training, train
+from foodgauge.core.types import Row
+from foodgauge.files.atomic import write_bytes
+from foodgauge.files.photos import encode
+from foodgauge.files.tables import write_table
+from foodgauge.simulate.radishes import Placed, Radish, render
+
+_SIZE_PX, _MM_PER_PX = (960, 712), 0.55
+NOTE = "Simulated: these radishes were rendered, and their masses computed. The figures say nothing about real food."
+
+
+@dataclass(frozen=True)
+class Demo:
+    training: Training
+    evaluation: Evaluation
+    report: Path
+    predictions: Path
+    overlays: Path
+
+
+def demo(folder: PathLike = "foodgauge-demo", radishes: int = 80, progress: Progress = no_progress) -> Demo:
+    """Render radishes, train on three quarters of them, and predict the rest."""
+    out = Path(folder)
+    rows = []
+    for row in mapped(partial(_photograph, out, radishes // 4), range(1, radishes + 1)):
+        rows.append(row)
+        progress("Rendering", len(rows), radishes)
+    train_sheet, test_sheet = out / "simulated-train.csv", out / "simulated-test.csv"
+    write_table(train_sheet, list(rows[0]), rows[radishes // 4 :])
+    write_table(test_sheet, list(rows[0]), rows[: radishes // 4])
+
+    model = out / "simulated-radish.onnx"
+    training = train(train_sheet, "mass_g", model, group="item", mm_per_px=_MM_PER_PX, note=NOTE, progress=progress)
+    predictions, overlays = out / "simulated-predictions.csv", out / "simulated-overlays"
+    training.model.predict_table(test_sheet, Options(overlays=overlays, progress=progress)).write(predictions)
+    return Demo(training, evaluate(model, test_sheet), model.with_suffix(".html"), predictions, overlays)
+
+
+def _photograph(folder: Path, for_test: int, number: int) -> Row:
+    rng = np.random.default_rng(number)
+    radish = Radish.random(rng)
+    x, y = np.array(_SIZE_PX) / 2 + rng.uniform(-25, 25, 2)
+    picture, _ = render([Placed(radish, x, y, rng.uniform(0, 360))], rng, _SIZE_PX, _MM_PER_PX, dust=120)
+    name = f"simulated-photos/{'test' if number <= for_test else 'train'}/radish{number:03}.jpg"
+    write_bytes(folder / name, encode(picture, ".jpg"))
+    return {"image": name, "item": f"radish{number:03}", "mass_g": round(radish.mass_g, 1)}

@@ -1,0 +1,59 @@
+"""Which rows must share a fold, so that no specimen is tested on itself."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from foodgauge.api.labelled import Sample
+from foodgauge.core.types import Array
+from foodgauge.files.sheets import key, text_of
+from foodgauge.learn.examples import linked_groups, repeats_specimens
+
+_SPECIMEN_WORDS = {"item", "specimen", "sample", "id", "fruit", "piece", "individual", "object", "group"}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    numbers: Array
+    column: str | None
+    note: str = ""
+
+
+def group_names(samples: Sequence[Sample], column: str) -> list[Hashable]:
+    """`A1 ` and `a1` are one group. A blank is in none."""
+    return [" ".join(text_of(sample.entry.values.get(column)).casefold().split()) or None for sample in samples]
+
+
+def photo_names(samples: Sequence[Sample]) -> list[Hashable]:
+    return [sample.facts and sample.facts.digest for sample in samples]
+
+
+def group_rows(samples: Sequence[Sample], x: Array, y: Array, column: str | None) -> Grouping:
+    """Link the rows of one group, of one photo or its copies, and rows that are exact copies."""
+    links: list[Sequence[Hashable]] = [
+        photo_names(samples),
+        [(row.tobytes(), label) for row, label in zip(x, y, strict=True)],
+    ]
+    note = ""
+    if column is None and (column := _specimen_column(samples, y)):
+        note = f"Rows with the same '{column}' were kept in one fold, as views of one specimen. Change it with --group."
+    if column:
+        links.append(group_names(samples, column))
+    elif repeats_specimens(x, y):
+        note = (
+            "Rows with the same value look like views of one specimen, so they were kept in one fold."
+            " Name the specimen's column with --group."
+        )
+        links.append(y.tolist())
+    return Grouping(linked_groups(*links), column, note)
+
+
+def _specimen_column(samples: Sequence[Sample], y: Array) -> str | None:
+    """A column whose values repeat, and that names specimens or never differs in its target."""
+    for column in samples[0].entry.values:
+        names = group_names(samples, column)
+        distinct = len(set(names))
+        if 5 <= distinct < len(names) and None not in names:
+            is_named = not _SPECIMEN_WORDS.isdisjoint(key(column).split("_")) and distinct >= len(names) / 50
+            if is_named or (distinct >= 10 and len(set(zip(names, y.tolist(), strict=True))) == distinct):
+                return column
+    return None

@@ -1,0 +1,133 @@
+"""Turn what the user named (photos, arrays, folders, sheets) into one job for each photo."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from glob import glob
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from foodgauge.api.layout import SCALE, Entry, Wanted, entries_of, image_column, is_header_cell
+from foodgauge.core.errors import InputError, counted, listing
+from foodgauge.core.types import Array
+from foodgauge.files import grids
+from foodgauge.files.folders import OVERLAY, PhotoFinder, photos_in
+from foodgauge.files.photos import as_photo
+from foodgauge.files.sheets import Sheet, read_sheets
+
+log = logging.getLogger(__name__)
+
+Source: TypeAlias = str | os.PathLike[str] | Array
+Sources: TypeAlias = Source | Iterable[Source]
+_ROWS_A_JOB = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One photo and the sheet's entries for it, or some rows of a sheet that needs no photos."""
+
+    name: str | None
+    photo: Path | Array | None
+    """None with a name: the sheet's photo was not found."""
+    entries: tuple[Entry, ...] = ()
+    overlay: Path | None = None
+
+
+@dataclass
+class Batch:
+    jobs: list[Job] = field(default_factory=list)
+    carried: list[str] = field(default_factory=list)
+    """The sheets' columns that go into the output."""
+    sheets: list[Sheet] = field(default_factory=list)
+    has_scales: bool = False
+
+    @property
+    def has_photos(self) -> bool:
+        return any(job.name is not None for job in self.jobs)
+
+
+def as_list(sources: Sources) -> list[Source]:
+    single = isinstance(sources, str | os.PathLike | np.ndarray)
+    return [sources] if single else list(sources)  # type: ignore[list-item, arg-type]
+
+
+def paths_among(sources: Sources) -> list[Path]:
+    return [Path(source) for source in as_list(sources) if not isinstance(source, np.ndarray)]
+
+
+def collect(sources: Sources, wanted: Wanted, overlays: Path | None = None) -> Batch:
+    """The jobs, in the order of the inputs. Every mistake in a sheet shows here, before any photo is read."""
+    batch, strays = Batch(), set[Path]()
+    given = list(_expanded(as_list(sources)))
+    for index, source in enumerate(given, 1):
+        if isinstance(source, np.ndarray):
+            name = "array" if len(given) == 1 else f"array {index}"
+            batch.jobs.append(Job(name, as_photo(source, f"The {name}")))
+        elif (path := Path(source)).suffix.lower() in grids.SUFFIXES and not path.is_dir():
+            for sheet in read_sheets(path, lambda cell: is_header_cell(cell, wanted), wanted.tab):
+                strays.update(_add_sheet(batch, sheet, wanted))
+        elif wanted.labelled:
+            raise InputError(f"{source} is not a sheet. Give a CSV or XLSX file that has the column '{wanted.target}'.")
+        elif path.is_dir():
+            if not (jobs := [Job(str(photo), photo) for photo in photos_in(path)]):
+                raise InputError(f"The folder {source} holds no photos. Check the name.")
+            batch.jobs += jobs
+        else:
+            batch.jobs.append(Job(os.fspath(source), path))
+    if not batch.jobs:
+        raise InputError("There is nothing to work on. Give a photo, a folder, or a sheet with rows.")
+    if strays := strays - {job.photo for job in batch.jobs if isinstance(job.photo, Path)}:
+        names = listing(sorted(path.name for path in strays), 5)
+        log.warning("Left out, with no row in the sheet: %s (%s).", counted(len(strays), "photo"), names)
+    if overlays:
+        batch.jobs = _with_overlays(batch.jobs, overlays)
+    return batch
+
+
+def _expanded(sources: list[Source]) -> Iterator[Source]:
+    """Windows shells pass `*.jpg` on as it is."""
+    for source in sources:
+        if isinstance(source, np.ndarray) or os.path.exists(source):  # noqa: PTH110
+            yield source
+        elif matches := sorted(glob(os.fspath(source))):  # noqa: PTH207
+            yield from matches
+        else:
+            raise InputError(f"There is no file or folder {source}. Check the name.")
+
+
+def _add_sheet(batch: Batch, sheet: Sheet, wanted: Wanted) -> list[Path]:
+    """Add a sheet's jobs. Returns the photos that lie beside the sheet's and have no row."""
+    column = image_column(sheet, wanted)
+    entries, carried = entries_of(sheet, column, wanted)
+    batch.sheets.append(sheet)
+    batch.carried = list(dict.fromkeys(batch.carried + carried))
+    batch.has_scales |= sheet.find(wanted.scale_column or SCALE) is not None
+    if column is None:
+        batch.jobs += [
+            Job(None, None, tuple(entries[i : i + _ROWS_A_JOB])) for i in range(0, len(entries), _ROWS_A_JOB)
+        ]
+        return []
+    finder = PhotoFinder(sheet.path.parent)
+    photos: dict[str, Path | None] = {}
+    by_photo: dict[object, list[Entry]] = {}
+    for entry in entries:
+        if entry.image not in photos:
+            photos[entry.image] = finder.find(entry.image, entry.place) if entry.image else None
+        by_photo.setdefault(photos[entry.image] or entry.place, []).append(entry)
+    batch.jobs += [Job(own[0].image, photos[own[0].image], tuple(own)) for own in by_photo.values()]
+    return finder.unnamed(path for path in photos.values() if path)
+
+
+def _with_overlays(jobs: Sequence[Job], folder: Path) -> list[Job]:
+    """Name each overlay after its photo, and number those whose photos share a name."""
+    counts: dict[str, int] = {}
+    result = []
+    for job in jobs:
+        stem = job.photo.stem if isinstance(job.photo, Path) else re.sub(r"\W", "_", job.name or "")
+        counts[stem.casefold()] = count = counts.get(stem.casefold(), 0) + 1
+        result.append(replace(job, overlay=folder / f"{stem}{f'~{count}' if count > 1 else ''}{OVERLAY}"))
+    return result

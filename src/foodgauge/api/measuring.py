@@ -1,0 +1,118 @@
+"""`measure`, and the table that it shares with `predict`."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foodgauge.api.executor import Progress, mapped, no_progress
+from foodgauge.api.jobs import Batch, Sources, collect
+from foodgauge.api.options import Options, PathLike
+from foodgauge.api.process import Outcome, Plan, process
+from foodgauge.core.errors import InputError, counted
+from foodgauge.core.types import Row
+from foodgauge.files import tables
+from foodgauge.files.atomic import check_output
+from foodgauge.vision import pipeline
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that are made as they are read, so that a batch of any length fits in memory. Read it once."""
+
+    columns: list[str]
+    rows: Iterator[Row]
+    sources: Sequence[Path] = ()
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        cells = [[row.get(name) for name in self.columns] for row in self.rows]
+        frame = pd.DataFrame(cells, columns=self.columns)
+        for index, name in enumerate(self.columns):
+            if all(row[index] is None for row in cells):
+                frame[name] = float("nan")
+        return frame
+
+    def write(self, path: PathLike | None = None) -> None:
+        """To a CSV, TSV or XLSX file by its name, or to standard output."""
+        if path is not None:
+            check_output(Path(path), tables.SUFFIXES, self.sources)
+        tables.write_table(None if path is None else Path(path), self.columns, self.rows)
+
+
+def measure(inputs: Sources, **options: Any) -> "pd.DataFrame":
+    """One row for each item in some photos, folders, sheets or RGB arrays.
+
+    The options are those of the command: `recipe`, `features`, `mm_per_px`, `whole_frame`, `overlays` and the
+    others of `Options`.
+
+    >>> import numpy as np
+    >>> photo = np.zeros((200, 300, 3), np.uint8)
+    >>> photo[50:110, 100:200] = (200, 120, 40)
+    >>> measure(photo, mm_per_px=0.5)[["number", "length_mm", "width_mm"]].round().values.tolist()
+    [[1.0, 50.0, 30.0]]
+    """
+    return measure_table(inputs, Options(**options)).frame()
+
+
+def measure_table(inputs: Sources, options: Options) -> Table:
+    recipe = options.to_recipe()
+    batch = collect(inputs, options.wanted(), options.overlay_folder)
+    return table_of(batch, Plan(recipe, batch.has_scales or recipe.calibration.has_scale), options)
+
+
+def outcomes_of(batch: Batch, plan: Plan, workers: int | None, progress: Progress = no_progress) -> Iterator[Outcome]:
+    progress("Measuring", 0, len(batch.jobs))
+    for done, outcome in enumerate(mapped(partial(process, plan), batch.jobs, workers), 1):
+        progress("Measuring", done, len(batch.jobs))
+        yield outcome
+
+
+def table_of(batch: Batch, plan: Plan, options: Options) -> Table:
+    """The output of `measure`, or with a model in the plan that of `predict`."""
+    card = plan.model.card if plan.model else None
+    first = ["image", "number"] if batch.has_photos else []
+    measured = pipeline.columns(plan.recipe, plan.scaled) if batch.has_photos else []
+    last = ["flags", *measured, *(["model_id"] if card else [])]
+    reference = f"{card.target}_reference" if card else ""
+    if card:
+        has_labels = any(entry.label is not None for job in batch.jobs for entry in job.entries)
+        first += [*card.output_columns, *([reference] if has_labels else [])]
+    names: dict[str, str] = {}
+    for column in batch.carried:
+        names[column] = column
+        while names[column] in first + last or (names[column] != column and names[column] in batch.carried):
+            names[column] += "_reference"
+
+    def rows() -> Iterator[Row]:
+        tally = Counter[str]()
+        problems = 0
+        for outcome in outcomes_of(batch, plan, options.workers, options.progress):
+            if outcome.problem:
+                problems += outcome.problem_flag != "count_mismatch"
+                if problems == len(batch.jobs):
+                    more = " No other photo could be measured either." if problems > 1 else ""
+                    raise InputError(outcome.problem + more)
+                log.warning("%s", outcome.problem)
+            for record in outcome.records:
+                row = {names[column]: cell for column, cell in record.entry.values.items()} if record.entry else {}
+                if card:
+                    row["model_id"] = card.model_id
+                    row[reference] = record.entry.label if record.entry and record.is_labelled else None
+                tally.update(["", *filter(None, str(record.values["flags"]).split(";"))])
+                yield row | record.values
+        total = counted(tally.pop(""), "row")
+        flagged = ", ".join(f"{number:,} {word}" for word, number in tally.most_common())
+        log.info("%s%s.", total, f"; flagged: {flagged}" if flagged else ", none flagged")
+
+    columns = list(dict.fromkeys([*first, *names.values(), *last]))
+    return Table(columns, rows(), [sheet.path for sheet in batch.sheets])

@@ -1,0 +1,72 @@
+"""`load`, and the model that it returns."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foodgauge.api.jobs import Batch, Sources, collect
+from foodgauge.api.measuring import Table, table_of
+from foodgauge.api.options import Options, PathLike
+from foodgauge.api.process import Plan
+from foodgauge.core.errors import InputError
+from foodgauge.model.card import Card
+from foodgauge.model.file import ModelFile
+from foodgauge.vision import pipeline
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Model:
+    """A trained model. `card` says what it predicts, from what, and how well."""
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+
+    @property
+    def card(self) -> Card:
+        return self.file.card
+
+    def __repr__(self) -> str:
+        return f"<Model {self.card.model_id}: {self.card.target} by {self.card.method}>"
+
+    def predict(self, inputs: Sources, **options: Any) -> "pd.DataFrame":
+        """One row for each item, with the prediction, its interval and its flags.
+
+        The model brings its recipe. Of `Options`, only the scale, the overlays and how to read sheets apply.
+        """
+        return self.predict_table(inputs, Options(**options)).frame()
+
+    def predict_table(self, inputs: Sources, options: Options) -> Table:
+        return table_of(*self.prepare(inputs, options), options)
+
+    def prepare(self, inputs: Sources, options: Options, **needs: Any) -> tuple[Batch, Plan]:
+        """The jobs and the plan, once it is sure that each input of the model can be had."""
+        card = self.card
+        if (options.recipe, options.features, options.whole_frame) != (None, None, None):
+            raise InputError("A model measures with the recipe that it was trained with. Train again to change it.")
+        from_sheet = tuple(entry.name for entry in card.inputs if entry.from_sheet)
+        wanted = options.wanted(
+            target=card.target, inputs=from_sheet, needs_photos=len(from_sheet) < len(card.inputs), **needs
+        )
+        batch = collect(inputs, wanted, options.overlay_folder)
+        recipe = options.with_scale(card.recipe)
+        plan = Plan(recipe, batch.has_scales or recipe.calibration.has_scale, self.file, wanted.labelled)
+
+        for entry in card.inputs:
+            given = entry.from_sheet and all(job.entries and entry.name in job.entries[0].inputs for job in batch.jobs)
+            if given or entry.name in pipeline.columns(recipe, plan.scaled):
+                continue
+            if entry.name in pipeline.columns(recipe, True):
+                raise InputError(
+                    f"{self.file.name} takes '{entry.name}', so the photos need a scale. Give --mm-per-px, or a"
+                    " sheet with a column mm_per_px."
+                )
+            raise InputError(
+                f"{self.file.name} takes '{entry.name}', which no photo gives. Give a sheet with that column."
+            )
+        return batch, plan
+
+
+def load(path: PathLike) -> Model:
+    """Open a model file that `train` wrote."""
+    return Model(ModelFile.read(Path(path)))

@@ -1,0 +1,23 @@
+"""The command line: parse, call, show. Each command imports what it needs, so `--help` answers at once."""
+
+import io
+import os
+import sys
+
+from foodgauge.cli.commands import app
+from foodgauge.cli.terminal import show_messages
+from foodgauge.core.errors import InputError
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write redirected output in its own code page
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with show_messages():
+            app(prog_name="foodgauge")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

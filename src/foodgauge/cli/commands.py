@@ -1,0 +1,187 @@
+"""The commands."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from foodgauge.cli import calibrate
+from foodgauge.cli import options as o
+from foodgauge.cli.terminal import print_table, progress_bar, say
+from foodgauge.core.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.add_typer(calibrate.app, name="calibrate")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"foodgauge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def foodgauge(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Turn a camera into a measuring instrument for food. Start with: foodgauge demo"""
+
+
+@app.command()
+def demo(out: Annotated[Path, Option(metavar="DIR", help="Where to put it all.")] = Path("foodgauge-demo")) -> None:
+    """Train and predict on simulated radishes, to see the whole job."""
+    from foodgauge.api.demo import NOTE, demo
+
+    with progress_bar() as progress:
+        result = demo(out, progress=progress)
+    print(
+        f"{NOTE}\n\nTraining (simulated): {result.training.summary}\nNew photos (simulated): {result.evaluation.summary}"
+    )
+    print(f"\nOpen the report:  {result.report.resolve()}")
+    print(f"Predictions:      {result.predictions.resolve()}\nMarked-up photos: {result.overlays.resolve()}")
+
+
+@app.command()
+def measure(
+    inputs: o.Inputs,
+    output: o.TableOut = None,
+    recipe: o.RecipeName = None,
+    features: o.Features = None,
+    whole_frame: o.WholeFrame = None,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+    overlays: o.Overlays = None,
+    image_column: o.ImageColumn = None,
+    tab: o.Tab = None,
+    workers: o.Workers = None,
+) -> None:
+    """Measure the size, shape and colour of each item in photos."""
+    from foodgauge.api.measuring import measure_table
+    from foodgauge.api.options import Options
+
+    with progress_bar() as progress:
+        options = Options(
+            recipe, features, whole_frame, mm_per_px, marker_mm, coin_mm, overlays, image_column, tab, workers, progress
+        )
+        measure_table(inputs, options).write(output)
+
+
+@app.command()
+def train(
+    sheets: o.Sheets,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to learn, such as mass_g.")],
+    output: Annotated[Path, Option("--output", "-o", help="NAME.onnx. The report goes beside it, as NAME.html.")],
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold.")] = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, power-law, ridge, elm, ga-elm, ann or gbdt; or several, with commas.")
+    ] = "auto",
+    inputs: Annotated[
+        str | None, Option(metavar="A,B", help="Learn from these measurements, or from these columns of the sheet.")
+    ] = None,
+    hidden: Annotated[
+        int | None, Option(metavar="N", help="Hidden neurons of elm and ann; the most for ga-elm.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    note: Annotated[str, Option(metavar="TEXT", help="Kept in the model, and shown in its reports.")] = "",
+    recipe: o.RecipeName = None,
+    features: o.Features = None,
+    whole_frame: o.WholeFrame = None,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+    overlays: o.Overlays = None,
+    image_column: o.ImageColumn = None,
+    tab: o.Tab = None,
+    workers: o.Workers = None,
+) -> None:
+    """Learn a column of a sheet from its photos, and validate the model."""
+    arguments = dict(locals())
+    from foodgauge.api.training import train
+
+    with progress_bar() as progress:
+        training = train(**arguments, progress=progress)
+    print(training.summary)
+    say(f"Wrote {output} ({training.model.card.method}) and its report, {output.with_suffix('.html')}.")
+
+
+@app.command()
+def predict(
+    model: o.ModelPath,
+    inputs: o.Inputs,
+    output: o.TableOut = None,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+    overlays: o.Overlays = None,
+    image_column: o.ImageColumn = None,
+    tab: o.Tab = None,
+    workers: o.Workers = None,
+) -> None:
+    """Predict for each item in new photos, with an interval and flags."""
+    from foodgauge.api.options import Options
+    from foodgauge.api.predicting import load
+
+    with progress_bar() as progress:
+        options = Options(
+            None, None, None, mm_per_px, marker_mm, coin_mm, overlays, image_column, tab, workers, progress
+        )
+        load(model).predict_table(inputs, options).write(output)
+
+
+@app.command()
+def evaluate(
+    model: o.ModelPath,
+    sheets: o.Sheets,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A report (.html), or the predictions (.csv, .xlsx).")
+    ] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Give the figures for each value of a column too.")] = None,
+    against: Annotated[Path | None, Option(metavar="OLD_MODEL", help="Compare with another model.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+    overlays: o.Overlays = None,
+    image_column: o.ImageColumn = None,
+    tab: o.Tab = None,
+    workers: o.Workers = None,
+) -> None:
+    """Test a model on a new sheet of known values."""
+    arguments = {name: value for name, value in locals().items() if name != "as_json"}
+    from foodgauge.api.evaluating import evaluate
+
+    with progress_bar() as progress:
+        evaluation = evaluate(**arguments, progress=progress)
+    if as_json:
+        print(json.dumps(evaluation.to_dict(), indent=2))
+        return
+    print(" ".join(filter(None, [evaluation.model.card.note, evaluation.summary])))
+    for table in evaluation.tables():
+        print_table(table)
+
+
+@app.command()
+def steps(
+    photo: o.Photo,
+    output: Annotated[Path, Option("--output", "-o", help="One .png page, or a folder for each picture too.")] = Path(
+        "steps.png"
+    ),
+    recipe: o.RecipeName = None,
+    whole_frame: o.WholeFrame = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+) -> None:
+    """Show every step of finding the items in one photo."""
+    arguments = dict(locals())
+    from foodgauge.api.steps import steps
+
+    say(f"Wrote {output}: {', '.join(name for name, _ in steps(**arguments))}.")

@@ -1,0 +1,50 @@
+"""The numbers that a model learns from."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, spatial
+
+from foodgauge.core.types import Array
+
+
+@dataclass(frozen=True)
+class Examples:
+    x: Array
+    columns: tuple[str, ...]
+    y: Array
+    groups: Array
+    """Whole numbers. Rows with the same one always share a fold."""
+    sizes: frozenset[str] = frozenset()
+    """The columns that are sizes or other amounts, which are learnt on logarithms."""
+
+    def values(self, columns: Sequence[str]) -> Array:
+        return self.x[:, [self.columns.index(name) for name in columns]]
+
+
+def linked_groups(*links: Sequence[Hashable]) -> Array:
+    """Number the rows so that any two that agree in one of the `links` have the same number. None links nothing.
+
+    >>> linked_groups(["a", "a", "b", "c"], [1, 2, 2, None]).tolist()
+    [0, 0, 0, 1]
+    """
+    count = len(links[0])
+    firsts = []
+    for keys in links:
+        seen: dict[Hashable, int] = {}
+        firsts += [row if key is None else seen.setdefault(key, row) for row, key in enumerate(keys)]
+    graph = sparse.coo_matrix((np.ones(len(firsts)), (np.tile(np.arange(count), len(links)), firsts)), (count, count))
+    return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])
+
+
+def repeats_specimens(x: Array, y: Array) -> bool:
+    """Whether rows of one target value look like views of one specimen: most are each other's nearest."""
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(counts) < 15 or counts.max() == 1:
+        return False
+    scaled = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-12)
+    repeated = np.flatnonzero(counts[codes] > 1)
+    repeated = repeated[:: len(repeated) // 500 + 1]
+    nearest = spatial.cKDTree(scaled).query(scaled[repeated], k=2)[1]
+    return bool((codes[nearest[:, 0]] == codes[nearest[:, 1]]).mean() > 0.5)

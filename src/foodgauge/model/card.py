@@ -1,0 +1,81 @@
+"""The card in a model file: all that is needed to use the graph, and to judge it."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, model_validator
+
+from foodgauge.core.recipe import Recipe
+from foodgauge.core.types import Array
+
+FORMAT = 1
+LEVEL = 0.9
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, protected_namespaces=())
+
+
+class Input(_Part):
+    """One column of the graph's input, with the range that training saw."""
+
+    name: str
+    low: float
+    high: float
+    from_sheet: bool = False
+    is_size: bool = False
+
+
+class Interval(_Part):
+    """prediction -+ reach, or where it is `relative`, prediction * exp(-+ reach)."""
+
+    level: float = LEVEL
+    reach: Annotated[float, Field(ge=0)]
+    relative: bool
+
+    def around(self, predicted: Array) -> tuple[Array, Array]:
+        if self.relative:
+            return predicted * math.exp(-self.reach), predicted * math.exp(self.reach)
+        return predicted - self.reach, predicted + self.reach
+
+
+class Photos(_Part):
+    """What the training photos were like."""
+
+    sizes_px: tuple[tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]], ...] = ()
+    background_lab: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
+    """The lowest and the highest."""
+    digests: tuple[str, ...] = ()
+
+
+class Card(_Part):
+    format: int = FORMAT
+    model_id: str = ""
+    foodgauge: str
+    """The version that trained it."""
+    target: str
+    task: Literal["number"] = "number"
+    method: str
+    inputs: Annotated[tuple[Input, ...], Field(min_length=1)]
+    recipe: Recipe
+    interval: Interval
+    validation: dict[str, Any]
+    photos: Photos = Field(default_factory=Photos)
+    group: str | None = None
+    seed: int = 0
+    note: str = ""
+
+    @field_serializer("recipe")
+    def _every_setting(self, recipe: Recipe) -> dict[str, Any]:
+        """Defaults too, so that a later change of a default leaves this model as it was."""
+        return recipe.model_dump(mode="json", exclude_none=True)
+
+    @model_validator(mode="after")
+    def _distinct_inputs(self) -> Self:
+        if len({entry.name for entry in self.inputs}) < len(self.inputs):
+            raise ValueError("an input is named twice")
+        return self
+
+    @property
+    def output_columns(self) -> tuple[str, ...]:
+        return self.target, f"{self.target}_low", f"{self.target}_high"

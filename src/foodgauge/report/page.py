@@ -1,0 +1,93 @@
+"""The one HTML builder. A report is a title, a lead and sections of blocks; all text is escaped."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import jinja2
+
+from foodgauge.core.version import __version__
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quoted: bool = False
+    """Set apart, to be copied."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()
+    """The columns to align right."""
+    marked: int | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class Figures:
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    pictures: Sequence[tuple[bytes | None, Sequence[str]]]
+    """JPEGs, each with its lines of caption."""
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    label: str
+    csv: bytes
+
+
+Block: TypeAlias = Text | Table | Figures | Gallery | Download
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    lead: str
+    sections: Sequence[Section]
+    notes: Sequence[str] = field(default=())
+    banner: str = ""
+
+    def html(self) -> str:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("foodgauge.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        )
+        templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+        templates.filters["kind"] = lambda block: type(block).__name__
+        return templates.get_template("page.html").render(page=self, version=__version__)
+
+
+def number(value: float | None, digits: int = 3, unit: str = "") -> str:
+    """A figure to about so many significant digits, never in exponent form above 0.0001.
+
+    >>> number(1234.5), number(0.012345), number(5.0, unit="%"), number(None)
+    ('1,234', '0.0123', '5.00%', 'n/a')
+    """
+    if value is None:
+        return "n/a"
+    text = f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}".rstrip(".")
+    return text + (unit if unit in ("", "%") else f" {unit}")
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -1,0 +1,166 @@
+"""A recipe applied to one picture: calibrate, find the items, and measure each."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from foodgauge.core import flags
+from foodgauge.core.errors import PhotoError
+from foodgauge.core.item import Item
+from foodgauge.core.recipe import Calibration, Family, Recipe
+from foodgauge.core.types import Array, Row, Show
+from foodgauge.files.recipes import background_photo
+from foodgauge.vision import card, colour, masks, shape
+from foodgauge.vision.find import find_items, whole_frame
+from foodgauge.vision.lens import undistorted
+from foodgauge.vision.region import cropped
+from foodgauge.vision.scale import Scale, find_scale, nearness, seen_from_above
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The items of a picture, and a row of measurements for each."""
+
+    picture: Array
+    """After lens correction. Outlines and positions refer to this."""
+    items: list[Item]
+    rows: list[Row]
+    references: tuple[Array, ...]
+    flags: str
+    """What holds for the whole photo. Each row has these too."""
+
+
+def family_columns(family: Family, recipe: Recipe, unit: str) -> list[str]:
+    """The columns of one family of features, with sizes in `px` or `mm`."""
+    if family == "shape":
+        return [*(shape.column(name, unit) for name in shape.SIZES), *shape.RATIOS]
+    return [*colour.COLUMNS, *(["delta_e"] if recipe.reference_lab else [])]
+
+
+def columns(recipe: Recipe, scaled: bool) -> list[str]:
+    """Every column that `analyse` measures, beyond `number` and `flags`."""
+    names = ["x_px", "y_px", "area_px"]
+    for family in recipe.features:
+        for unit in ("px", "mm") if scaled else ("px",):
+            names += family_columns(family, recipe, unit)
+    return list(dict.fromkeys(names + (["mm_per_px"] if scaled else [])))
+
+
+def analyse(
+    picture: Array, recipe: Recipe, mm_per_px: float | None = None, scaled: bool = False, show: Show | None = None
+) -> Scene:
+    """Measure an RGB picture. Its own `mm_per_px` goes before the recipe's scale.
+
+    With `scaled`, a picture without any scale is flagged, as it is where the recipe's marker is missing.
+    """
+    calibration = recipe.calibration
+    empty = _empty_background(picture, recipe)
+    if calibration.lens:
+        picture = undistorted(picture, calibration.lens)
+        empty = None if empty is None else undistorted(empty, calibration.lens)
+        if show:
+            show("lens corrected", picture)
+    scale = Scale(mm_per_px) if mm_per_px else find_scale(picture, calibration)
+    matrix, card_outlines = _colour_correction(picture, calibration)
+    references = (*(scale.references if scale else ()), *card_outlines)
+    photo_flags = flags.join(
+        (scaled or calibration.has_scale) and not scale and "no_scale",
+        not mm_per_px and calibration.photo_px and not same_size(picture, calibration.photo_px) and "resolution",
+    )
+
+    window, corner = cropped(picture, recipe.region, "region")
+    if show and recipe.region:
+        show("region", window)
+    if recipe.whole_frame:
+        items = [whole_frame(window)]
+    else:
+        empty = None if empty is None else cropped(empty, recipe.region, "region")[0]
+        items = find_items(window, recipe.find, empty, [outline - corner for outline in references], show)
+    if recipe.region:
+        items = [item.moved(*corner) for item in items]
+
+    rows = []
+    for number, item in enumerate(items, 1):
+        values = _measure(picture, item, recipe, scale, matrix)
+        unscaled = scale and "mm_per_px" not in values and "no_scale"
+        rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled), **values})
+    return Scene(picture, items, rows, references, photo_flags)
+
+
+def same_size(picture: Array | tuple[int, int], size_px: tuple[int, int]) -> bool:
+    """Whether a photo has a size, upright or on its side, but for a few cropped pixels."""
+    sides = sorted(picture if isinstance(picture, tuple) else picture.shape[:2])
+    return all(abs(side / other - 1) <= 0.01 for side, other in zip(sides, sorted(size_px), strict=True))
+
+
+def background_lab(scene: Scene) -> tuple[float, ...] | None:
+    """The median colour outside the items, by which a change of light shows."""
+    stride = max(1, max(scene.picture.shape[:2]) // 64)
+    sample = scene.picture[::stride, ::stride]
+    taken = np.zeros(sample.shape[:2], np.uint8)
+    for item in scene.items:
+        cv2.fillPoly(taken, [item.outline // stride], 1)
+    if taken.mean() > 0.95:
+        return None
+    return tuple(np.median(colour.to_lab(sample[taken == 0]), axis=0).round(1).tolist())
+
+
+def _empty_background(picture: Array, recipe: Recipe) -> Array | None:
+    if not recipe.find.background or recipe.whole_frame:
+        return None
+    empty = background_photo(recipe.find.background)
+    if empty.shape != picture.shape:
+        raise PhotoError(
+            f"it is {picture.shape[1]}x{picture.shape[0]}, but the recipe's background photo is"
+            f" {empty.shape[1]}x{empty.shape[0]}. Take both with the same settings.",
+            "wrong_size",
+        )
+    return empty
+
+
+def card_matrix(picture: Array) -> tuple[Array, float, Array]:
+    """The colour matrix from the card in a picture, its mean error, and the card's outline."""
+    found = card.find_card(picture)
+    if not found or not (fit := card.fit_matrix(found)):
+        cause = "the colour card is partly hidden, glaring or overexposed" if found else "no colour card was found"
+        raise PhotoError(f"{cause}. Keep all 24 patches in view and evenly lit.", "no_card")
+    return *fit, found.outline
+
+
+def _colour_correction(picture: Array, calibration: Calibration) -> tuple[Array | None, list[Array]]:
+    if calibration.colour_card:
+        matrix, _, outline = card_matrix(picture)
+        return matrix, [outline]
+    return None if calibration.colour_matrix is None else np.array(calibration.colour_matrix), []
+
+
+def _measure(picture: Array, item: Item, recipe: Recipe, scale: Scale | None, matrix: Array | None) -> Row:
+    x, y = masks.centroid(item)
+    values: dict[str, float | None] = {"x_px": x, "y_px": y, "area_px": item.area_px}
+    if "shape" in recipe.features or scale:
+        measures = shape.measure_shape(item)
+        values |= _named(measures, "px", 1)
+        if scale:
+            values |= _in_mm(item, measures, scale, recipe.calibration)
+    if "colour" in recipe.features:
+        pixels = colour.pixels_of(picture, item)
+        pixels = pixels if matrix is None else card.corrected(pixels, matrix)
+        values |= colour.measure_colour(pixels, recipe.reference_lab)
+    return {name: float(f"{v:.7g}") if isinstance(v, float) else v for name, v in values.items()}
+
+
+def _in_mm(item: Item, measures: dict[str, float], scale: Scale, calibration: Calibration) -> dict[str, float]:
+    mm_per_px = scale.mm_per_px
+    if scale.to_plane is not None:
+        level = seen_from_above(item, scale.to_plane)
+        if level is None:
+            return {}
+        measures, mm_per_px = shape.measure_shape(level[0]), level[1]
+    mm_per_px *= nearness(calibration, measures["body_width"] * mm_per_px)
+    return {**_named(measures, "mm", mm_per_px), "mm_per_px": mm_per_px}
+
+
+def _named(measures: dict[str, float], unit: str, per_px: float) -> dict[str, float]:
+    sizes = {shape.column(name, unit): measures[name] * per_px**power for name, power in shape.SIZES.items()}
+    return sizes | {name: measures[name] for name in shape.RATIOS}
