@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from foodgauge.api.executor import Progress, mapped, no_progress
 from foodgauge.api.jobs import Batch, Sources, collect
 from foodgauge.api.options import Options, PathLike
@@ -35,12 +37,13 @@ class Table:
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        cells = [[row.get(name) for name in self.columns] for row in self.rows]
-        frame = pd.DataFrame(cells, columns=self.columns)
-        for index, name in enumerate(self.columns):
-            if all(row[index] is None for row in cells):
-                frame[name] = float("nan")
-        return frame
+        rows = list(self.rows)
+        columns: dict[str, Any] = {}
+        for name in self.columns:
+            cells = [row.get(name) for row in rows]
+            kinds = set(map(type, cells))
+            columns[name] = cells if str in kinds else np.array(cells, np.int64 if kinds == {int} else float)
+        return pd.DataFrame(columns, copy=False)
 
     def write(self, path: PathLike | None = None) -> None:
         """To a CSV, TSV or XLSX file by its name, or to standard output."""

@@ -1,6 +1,9 @@
 """One piece of food in a photo."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
 
 from foodgauge.core.types import Array
 
@@ -25,6 +28,11 @@ class Item:
         """The rows and columns of the photo that the mask covers."""
         height, width = self.mask.shape
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
+
+    @cached_property
+    def hull(self) -> Array:
+        """The corners of the outline's convex hull."""
+        return cv2.convexHull(self.outline)
 
     def flagged(self, flag: str) -> "Item":
         return self if flag in self.flags else replace(self, flags=(*self.flags, flag))

@@ -8,7 +8,7 @@ import numpy as np
 from foodgauge.core.types import Array
 from foodgauge.vision.masks import quantile, square
 
-_GRID_PX = 64
+_GRID_PX = 48
 _DEGREE = 4
 _THIRDS = np.full((1, 3), 1 / 3, np.float32)
 
@@ -34,17 +34,15 @@ def estimate_background(picture: Array, within: Array | None = None) -> tuple[Ar
     colours = grid.reshape(-1, 3).astype(np.float32)
     terms, stiffness = _polynomials(*size)
     for _ in range(3):
-        known = terms[seen]
-        level = colours[seen].mean(axis=0)
-        weights = np.linalg.solve(known.T @ known + stiffness * len(known), known.T @ (colours[seen] - level))
-        surface = terms @ weights + level
+        known = terms.T * seen
+        surface = terms @ np.linalg.solve(known @ terms + stiffness * np.count_nonzero(seen), known @ colours)
         misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
         tolerance = max(4 * quantile(misfit[seen], 0.5), 3.0)
         seen = (misfit <= tolerance) & (allowed.ravel() > 0)
 
     # Hot spots and folds that the polynomial can't follow are taken from nearby background.
     rest = (colours - surface).reshape(grid.shape)
-    for _ in range(3):
+    for _ in range(2):
         weight = seen.reshape(grid.shape[:2]).astype(np.float32)
         local = cv2.blur(rest * weight[..., None], (7, 7)) / (cv2.blur(weight, (7, 7))[..., None] + 0.02)
         misfit = (np.abs(rest - local).reshape(-1, 3) @ _THIRDS.T).ravel()
@@ -61,7 +59,7 @@ def _smooth_border_area(grid: Array, allowed: Array) -> Array:
     smooth = (change <= max(2.0 * quantile(change[border], 0.3), 7.0)) & (allowed > 0)
     # On a rough background an item is as smooth as anything, but light and shade don't change the hue.
     shares = ((grid + np.float32(24)) / (grid @ _THIRDS.T + 24)).reshape(-1, 3)
-    usual = np.median(shares[border.ravel()], axis=0)
+    usual = np.sort(shares[border.ravel()], axis=0)[np.count_nonzero(border) // 2]
     tint = (np.abs(shares - usual) @ _THIRDS.T).reshape(smooth.shape)
     same_hue = smooth & (tint <= 0.1)
     smooth = same_hue if same_hue[border].any() else smooth
@@ -83,5 +81,5 @@ def _polynomials(width: int, height: int) -> tuple[Array, Array]:
     terms = np.polynomial.legendre.legvander2d(x.ravel(), y.ravel(), [_DEGREE, _DEGREE])
     order = np.add.outer(np.arange(_DEGREE + 1), np.arange(_DEGREE + 1)).ravel()
     kept = order <= _DEGREE
-    stiffness = np.where(order[kept] > 2, 1e-3, 1e-4)
+    stiffness = np.where(order[kept] > 2, 1e-3, 1e-4) * (order[kept] > 0)
     return np.ascontiguousarray(terms[:, kept], np.float32), np.diag(stiffness).astype(np.float32)

@@ -21,6 +21,7 @@ class Card:
     """Of the grid of patches."""
     patches: Array
     """Their 24 colours, in the order of the card: brown first, black last."""
+    misfit: float
 
     @property
     def outline(self) -> Array:
@@ -33,21 +34,39 @@ class Card:
 def find_card(picture: Array) -> Card | None:
     """The card in a picture, at any rotation."""
     # The detector's thresholds are in pixels, so a card that it misses at one size is often found at another.
-    for long_side in (1200, 2400, 600):
-        zoom = long_side / max(picture.shape[:2])
-        if min(picture.shape[:2]) * zoom < 50:
-            continue
-        resized = cv2.resize(picture, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
-        detector = cv2.mcc.CCheckerDetector.create()
-        detector.setColorChartType(cv2.mcc.MCC24)
-        if detector.process(cv2.cvtColor(resized, cv2.COLOR_RGB2BGR), 1):
-            checker = detector.getBestColorChecker()
-            # The detector's own means take in the frame where its grid lies a little off. Medians don't.
-            quads = np.array(checker.getColorCharts(), np.float32).reshape(24, 4, 2)
-            patches = [pixels_of(resized, masks.solid(quad.round().astype(np.int32))) for quad in quads]
-            colours = np.array([np.median(pixels, axis=0) for pixels in patches])
-            return Card(np.array(checker.getBox(), np.float32) / zoom, colours)
-    return None
+    first = next(filter(None, (_detect(picture, long_side) for long_side in (1200, 2400, 600))), None)
+    if first is None:
+        return None
+    # Its grid often lies a little off on a small card, and seldom on a close-up.
+    window, corner = _around(picture, first.corners)
+    closer = [card for long_side in (600, 900) if (card := _detect(window, long_side, corner))]
+    return min([first, *closer], key=lambda card: card.misfit)
+
+
+def _around(picture: Array, points: Array) -> tuple[Array, tuple[int, int]]:
+    """The part of a picture that holds some points and a margin, and its left and top."""
+    left, top, width, height = cv2.boundingRect(points)
+    margin = max(width, height) // 3
+    right, bottom = left + width + margin, top + height + margin
+    left, top = max(left - margin, 0), max(top - margin, 0)
+    return picture[top:bottom, left:right], (left, top)
+
+
+def _detect(picture: Array, long_side: int, corner: tuple[int, int] = (0, 0)) -> Card | None:
+    zoom = long_side / max(picture.shape[:2])
+    if min(picture.shape[:2]) * zoom < 50:
+        return None
+    resized = cv2.resize(picture, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+    detector = cv2.mcc.CCheckerDetector.create()
+    detector.setColorChartType(cv2.mcc.MCC24)
+    if not detector.process(cv2.cvtColor(resized, cv2.COLOR_RGB2BGR), 1):
+        return None
+    checker = detector.getBestColorChecker()
+    quads = np.array(checker.getColorCharts()).reshape(24, 4, 2).round()
+    quads = np.clip(quads, 0, np.array(resized.shape[1::-1]) - 1).astype(np.int32)
+    # The detector's own means take in the frame where its grid lies a little off. Medians don't.
+    colours = np.array([np.median(pixels_of(resized, masks.solid(quad)), axis=0) for quad in quads])
+    return Card(np.array(checker.getBox(), np.float32) / zoom + np.float32(corner), colours, checker.getCost())
 
 
 def fit_matrix(card: Card) -> tuple[Array, float] | None:
@@ -92,12 +111,9 @@ def card_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
     alike = [blob for blob in blobs if 0.6 < blob.area_px / masks.quantile(areas, 0.5) < 1.6]
     for group in [[blob] for blob in blobs] + ([alike] if len(alike) >= 8 else []):
         if _has_many_hues(np.concatenate([pixels_of(picture, masks.filled(blob), 400) for blob in group])):
-            left, top, width, height = cv2.boundingRect(np.concatenate([blob.outline for blob in group]))
-            margin = max(width, height) // 3
-            right, bottom = left + width + margin, top + height + margin
-            left, top = max(left - margin, 0), max(top - margin, 0)
-            if card := find_card(picture[top:bottom, left:right]):
-                found.append(card.outline + np.float32([left, top]))
+            window, corner = _around(picture, np.concatenate([blob.outline for blob in group]))
+            if card := find_card(window):
+                found.append(card.outline + np.float32(corner))
     return found
 
 

@@ -60,11 +60,10 @@ def denoise(grey: Array) -> Array:
     """Non-local means along the items' outlines, where it can move them, and a plain blur elsewhere."""
     result = blur(grey)
     rough = cv2.medianBlur(cv2.threshold(result, 0, 255, cv2.THRESH_OTSU)[1], 5)
-    rim = cv2.morphologyEx(rough, cv2.MORPH_GRADIENT, masks.square(1))
     height, width = grey.shape
     rows, columns = -(-height // _TILE_PX), -(-width // _TILE_PX)
     wanted = np.zeros((rows, columns), bool)
-    for outline in cv2.findContours(rim, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+    for outline in cv2.findContours(rough, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         if len(outline) > 4 * _TILE_PX:  # shorter ones are dust
             wanted[outline[:, 0, 1] // _TILE_PX, outline[:, 0, 0] // _TILE_PX] = True
     if wanted.mean() > 0.5:

@@ -108,13 +108,13 @@ def measure_colour(pixels: Array, reference_lab: tuple[float, float, float] | No
 
 
 def is_overexposed(picture: Array, item: Item) -> bool:
-    """Whether a channel is clipped in more than a quarter of the item."""
+    """Whether more than a quarter of the item is washed out. A pure red or orange has one full channel, and is not."""
     stride = max(1, int(math.sqrt(item.area_px / 600)))
     sample = picture[item.box][::stride, ::stride]
     if sample.max() < 254:
         return False
-    clipped = ~cv2.inRange(sample, np.zeros(3), np.full(3, 253.0))
-    return cv2.mean(clipped, item.mask[::stride, ::stride])[0] > 255 / 4
+    least, middle, most = np.sort(sample[item.mask[::stride, ::stride] > 0], axis=1).T
+    return np.count_nonzero((most >= 254) & ((middle >= 235) | (least >= 100))) > len(most) / 4
 
 
 def chroma_of(picture: Array, item: Item) -> float:

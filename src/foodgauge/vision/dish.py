@@ -21,7 +21,7 @@ def look_into_dishes(picture: Array, blobs: list[Item], least_px: float) -> list
     frame_px = picture.shape[0] * picture.shape[1]
     result = []
     for blob in blobs:
-        if blob.mask.size < 0.02 * frame_px:
+        if blob.mask.size < 0.04 * frame_px:
             result.append(blob)
         elif not _is_rim(picture, blob, blobs):
             result += _food_in_grey_dish(picture, blob, least_px) or [blob]
@@ -30,7 +30,7 @@ def look_into_dishes(picture: Array, blobs: list[Item], least_px: float) -> list
 
 def _is_rim(picture: Array, blob: Item, blobs: list[Item]) -> bool:
     """A thin ring or arc: the glint of a dish around an item, or the table around a sheet of paper."""
-    hull = cv2.convexHull(blob.outline)
+    hull = blob.hull
     hull_px = cv2.contourArea(hull)
     if blob.area_px > 0.33 * hull_px:
         return False
@@ -77,5 +77,5 @@ def _blobs_within(picture: Array, dish: Item, least_px: float, glossy: bool = Fa
     floor = cv2.compare(masks.depth(masks.padded(dish.mask))[1:-1, 1:-1], margin, cv2.CMP_GT)
     found = find_blobs(picture[dish.box], least_px, within=floor, glossy=glossy)
     # The step of a plate and the glints of a dish are arcs, which fill little of their hulls.
-    solid = [item for item in found if item.area_px > 0.35 * cv2.contourArea(cv2.convexHull(item.outline))]
+    solid = [item for item in found if item.area_px > 0.35 * cv2.contourArea(item.hull)]
     return [item.moved(dish.left, dish.top) for item in solid]

@@ -38,7 +38,7 @@ def find_items(
     if finding.is_chain:
         blobs = chain_blobs(picture, finding, least_px, empty, show)
     else:
-        blobs = find_blobs(picture, least_px, empty, show=show)
+        blobs = find_blobs(picture, least_px, empty, least_share=0 if finding.min_area_px or finding.dish == "always" else _CRUMB / 2, show=show)
     _show(show, "blobs", picture, blobs)
 
     if finding.dish == "always":
@@ -91,7 +91,7 @@ def _printed_references(picture: Array, blobs: list[Item]) -> list[Array]:
 
 
 def _is_angular(blob: Item) -> bool:
-    hull = cv2.convexHull(blob.outline)
+    hull = blob.hull
     corners = cv2.approxPolyDP(hull, 0.015 * cv2.arcLength(hull, True), True)
     return len(corners) <= 6 and cv2.contourArea(corners) > 0.91 * cv2.contourArea(hull)
 

@@ -10,7 +10,7 @@ import numpy as np
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 
-THIN = 0.3
+THIN = 0.25
 """A part is thin where it is narrower than this share of the item's greatest thickness."""
 
 
@@ -115,7 +115,7 @@ def depth(mask: Array) -> Array:
 
 def body(mask: Array, depths: Array, thin: float = THIN) -> Array:
     """The mask without its thin parts: all that a disc of `thin` times the greatest depth can cover."""
-    radius = thin * float(depths.max())
+    radius = thin * cv2.minMaxLoc(depths)[1]
     beyond_core = depth(cv2.compare(depths, radius, cv2.CMP_LE))
     return cv2.bitwise_and(cv2.compare(beyond_core, radius + 0.75, cv2.CMP_LE), mask)
 

@@ -31,8 +31,9 @@ class _Rule:
     """How one blob is cut from the background."""
 
     floor: float
+    dark_counts: bool = True
     shade: Shade | None = None
-    """Set where part of the blob may be shadow."""
+    """Set where the dark part may be food or shadow."""
 
 
 def find_blobs(
@@ -41,12 +42,14 @@ def find_blobs(
     empty: Array | None = None,
     within: Array | None = None,
     glossy: bool = False,
+    least_share: float = 0.0,
     show: Show | None = None,
 ) -> list[Item]:
     """Connected areas that differ from the background, with their holes.
 
     `empty` is a photo of the background alone. `within` is a mask that limits the search. On a
-    `glossy` background that is light, whatever is only brighter is taken for glare.
+    `glossy` background that is light, whatever is only brighter is taken for glare. A blob
+    with less than `least_share` of the area of the first compact one is not outlined.
     """
     if empty is not None:
         picture = _on_plain_ground(picture, empty)
@@ -67,10 +70,12 @@ def find_blobs(
 
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(candidates, connectivity=8)
     areas = boxes[:count, cv2.CC_STAT_AREA]
-    blobs, first = [], None
+    blobs, first, crumb = [], None, 0.0
     for label in 1 + np.argsort(-areas[1:])[: np.count_nonzero(areas[1:] * factor**2 >= 0.7 * least_px)]:
         x, y, width, height = boxes[label, :4].tolist()
         box = slice(max(y - 2, 0), y + height + 2), slice(max(x - 2, 0), x + width + 2)
+        if areas[label] < crumb:
+            break
         own = labels[box] == label
         level = quantile(strength[box][own], 0.85)
         # A faint blob must be more clearly an item where it lies beside a bold one.
@@ -80,7 +85,10 @@ def find_blobs(
         first = first or level
         rule = _rule_for(own, vivid[box], dark[box], level, sum(cv2.mean(background[box])[:3]) / 3, floor)
         zone = cv2.dilate(own.view(np.uint8), square(1 if within is None else 0))
-        blobs += items_in(*_cut(picture, background[box], zone, box, factor, contrast, rule), least_px / 4)
+        parts = items_in(*_cut(picture, background[box], zone, box, factor, contrast, rule), least_px / 4)
+        if not crumb and min(x, y) > 0 and x + width < coarse.shape[1] and y + height < coarse.shape[0]:
+            crumb = least_share * sum(p.area_px for p in parts if len(p.outline) ** 2 < 30 * p.area_px) / factor**2
+        blobs += parts
     return blobs
 
 
@@ -104,13 +112,15 @@ def _axes(ground: tuple[float, ...] | Array) -> Array:
 
 def _contrast(picture: Array, background: Array, axes: Array, glare: bool) -> tuple[Array, Array]:
     """In grey levels: what no shadow can explain (colour or brightness), and darkness."""
-    difference = cv2.subtract(picture, background, dtype=cv2.CV_32F)
-    brightness, first, second = cv2.split(cv2.transform(difference, axes))
+    # All in 8 bits, which is three times quicker than floats: a difference is halved, and 128 stands for none.
+    difference = cv2.addWeighted(picture, 0.5, background, -0.5, 128)
+    brightness, first, second = cv2.split(cv2.transform(difference, np.c_[axes, 128 - 128 * axes.sum(axis=1)]))
+    first, second = cv2.convertScaleAbs(first, None, 2, -256), cv2.convertScaleAbs(second, None, 2, -256)
+    colour = cv2.addWeighted(cv2.max(first, second), 0.96, cv2.min(first, second), 0.4, 0)  # their hypotenuse
+    dark = cv2.addWeighted(brightness, -2, brightness, 0, 256)
     # Real shadows are a little tinted, by the light that the item reflects into them.
-    vivid = cv2.addWeighted(cv2.magnitude(first, second), 1, brightness, 0.1, 0, dtype=cv2.CV_8U)
-    if not glare:
-        vivid = cv2.max(vivid, cv2.addWeighted(brightness, 1, brightness, 0, 0, dtype=cv2.CV_8U))
-    return vivid, cv2.addWeighted(brightness, -1, brightness, 0, 0, dtype=cv2.CV_8U)
+    vivid = cv2.addWeighted(colour, 1, dark, -0.1, 0)
+    return (vivid if glare else cv2.max(vivid, cv2.addWeighted(brightness, 2, brightness, 0, -256))), dark
 
 
 def _scaled_to_noise(axes: Array, picture: Array, background: Array, seen: Array) -> tuple[Array, float]:
@@ -145,13 +155,17 @@ def _rule_for(own: Array, vivid: Array, dark: Array, level: float, ground: float
         level = max(level, quantile(dark[own], 0.95))
         faint = cv2.erode((own & (dark < 0.7 * level)).view(np.uint8), square(1))
         shade = Shade(floor, np.inf, 0.75 * level, 0.0) if cv2.countNonZero(faint) else None
-        return _Rule(max(floor, 0.3 * level), shade)
+        return _Rule(max(floor, 0.3 * level), shade=shade)
     # Tinted shadows and glints can be most of a blob, so the item's level is taken near the top.
     level = quantile(vivids, 0.9)
-    doubtful = (dark > np.maximum(vivid >> 1, int(min(floor, 255)))) & (vivid < 0.45 * level)
-    shaded = cv2.countNonZero(cv2.erode(own.view(np.uint8), square(1)) & doubtful) > 0.005 * area
-    shade = Shade(floor, max(floor, 0.55 * level), 0.82 * ground + floor / 4, 0.45 * ground) if shaded else None
-    return _Rule(max(floor, 0.23 * level), shade)
+    inside = cv2.erode(own.view(np.uint8), square(1)).view(bool)
+    doubtful = dark[inside & (dark > np.maximum(vivid >> 1, int(min(floor, 255)))) & (vivid < 0.45 * level)]
+    cut = max(floor, 0.23 * level)
+    if doubtful.size <= 0.005 * area:
+        return _Rule(cut, dark_counts=bool(dark[inside].mean() > floor) if inside.any() else True)
+    if quantile(doubtful, 0.98) < 0.3 * level:
+        return _Rule(cut, dark_counts=False)
+    return _Rule(cut, shade=Shade(floor, max(floor, 0.55 * level), 0.82 * ground + floor / 4, 0.45 * ground))
 
 
 def _cut(
@@ -179,7 +193,7 @@ def _cut(
     if rule.shade:
         mask = without_shadow(vivid, dark, _beyond(vivid, rule.floor), rule.shade)
     else:
-        mask = _beyond(cv2.max(vivid, dark), rule.floor)
+        mask = _beyond(cv2.max(vivid, dark) if rule.dark_counts else vivid, rule.floor)
     if reduction > 1:
         mask = cv2.compare(cv2.resize(mask, size, interpolation=cv2.INTER_LINEAR), 127, cv2.CMP_GT)
     mask &= cv2.resize(zone * 255, size, interpolation=cv2.INTER_NEAREST)

@@ -24,17 +24,16 @@ SIZES = {
     "body_width": 1,
     "body_mean_width": 1,
     "body_volume": 3,
-    "core_area": 2,
 }
 """The measures that have a unit, and the power of length in each."""
 RATIOS = ("eccentricity", "circularity", "solidity")
 
 _RIM_PX = 0.45
 """How far the true edge lies beyond the centres of the boundary pixels, on average."""
-_DETAIL_PX = 40_000
-"""A larger item's thickness is taken from a copy of about this area."""
-_POINTS, _SLICES = 64, 32
-_ANGLES = np.radians(np.arange(0, 180, 0.5))
+_BODY_DEPTH_PX = 14
+"""Thin parts are sought on a grid that is about this many points from the item's middle to its edge."""
+_POINTS, _SLICES = 48, 32
+_ANGLES = np.radians(np.arange(180))
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
@@ -55,6 +54,7 @@ def measure_shape(item: Item) -> dict[str, float]:
     """
     line = masks.smoothed(item.outline, 1.6 if len(item.outline) > 120 else 1.0)
     perimeter = cv2.arcLength(line, True) + 2 * math.pi * _RIM_PX
+    line = line[:: len(line) // 300 + 1].copy()
     hull = cv2.convexHull(line)[:, 0]
     extents = _extents(hull)
     length, width = _box(extents)
@@ -69,14 +69,14 @@ def measure_shape(item: Item) -> dict[str, float]:
         "eccentricity": math.sqrt(1 - (width / length) ** 2),
         "circularity": min(1.0, 4 * math.pi * item.area_px / perimeter**2),
         "solidity": min(1.0, item.area_px / hull_area),
-        **_body_sizes(item),
+        **_body_sizes(item, line, float(extents.max())),
     }
 
 
 def _extents(points: Array) -> Array:
     """The Feret diameter in each of `_DIRECTIONS`."""
     along = points @ _DIRECTIONS
-    extents: Array = along.max(axis=0) - along.min(axis=0) + 2 * _RIM_PX
+    extents: Array = cv2.reduce(along, 0, cv2.REDUCE_MAX)[0] - cv2.reduce(along, 0, cv2.REDUCE_MIN)[0] + 2 * _RIM_PX
     return extents
 
 
@@ -88,34 +88,33 @@ def _box(extents: Array) -> tuple[float, float]:
     return float(max(first[best], second[best])), float(min(first[best], second[best]))
 
 
-def _body_sizes(item: Item) -> dict[str, float]:
-    mask, scale = item.mask, 1.0
-    if item.area_px > 2 * _DETAIL_PX:
-        scale = math.sqrt(item.area_px / _DETAIL_PX)
-        small = cv2.resize(masks.padded(mask, math.ceil(scale)), None, None, 1 / scale, 1 / scale, cv2.INTER_AREA)
-        mask = cv2.compare(small, 127, cv2.CMP_GT)
-        if not cv2.countNonZero(mask):
-            mask, scale = item.mask, 1.0
-    mask = masks.padded(mask)
-    depths = masks.depth(mask)
-    body = masks.body(mask, depths)
-    body_px = cv2.countNonZero(body)
-    parts = masks.outlines(body)
-    outline = max(parts, key=len)
-    if len(parts) > 1 and cv2.contourArea(outline) < 0.8 * body_px:  # a waist so thin that it parts the body
-        outline = max(masks.outlines(mask), key=len)
-    line = masks.smoothed(outline, 1.6 if len(outline) > 120 else 1.0)
+def _body_sizes(item: Item, line: Array, feret_max: float) -> dict[str, float]:
+    """The sizes without thin parts. `line` is the whole item's smoothed outline."""
+    depths = masks.depth(masks.padded(item.mask))
+    deepest = cv2.minMaxLoc(depths)[1]
+    step = max(1, int(deepest / _BODY_DEPTH_PX))
+    grid = depths[::step, ::step].copy()
+    inside = cv2.compare(grid, 0, cv2.CMP_GT)
+    body = masks.body(inside, grid / step)
+    body_px = item.area_px * cv2.countNonZero(body) / cv2.countNonZero(inside)
+
+    x, y = ((line - (item.left - 1, item.top - 1)) / step).astype(int).T
+    on_body = cv2.dilate(body, masks.square(1))[y, x] > 0
+    if not on_body.all() or body_px < 0.9 * cv2.contourArea(line):
+        line = line[on_body]
+        # Where a feeler closes a loop, the outline passes around the gap and misses one side of the body.
+        if len(line) < 8 or cv2.contourArea(line) > 1.1 * body_px:
+            line = masks.smoothed(max(masks.outlines(body), key=len), 1.0) * step
+        feret_max = float(_extents(line).max())
     centreline, volume = _slices(line)
-    mean_depth = cv2.mean(depths, body)[0] - 0.5
     return {
-        "centreline": centreline * scale,
-        "volume": volume * scale**3,
-        "body_area": item.area_px * body_px / cv2.countNonZero(mask),
-        "body_length": float(_extents(cv2.convexHull(line)[:, 0]).max()) * scale,
-        "body_width": (2 * float(depths.max()) - 1) * scale,
-        "body_mean_width": body_px / centreline * scale,
-        "body_volume": math.pi * mean_depth * body_px * scale**3,
-        "core_area": cv2.countNonZero(masks.body(mask, depths, 0.6)) * scale**2,
+        "centreline": centreline,
+        "volume": volume,
+        "body_area": body_px,
+        "body_length": feret_max,
+        "body_width": 2 * deepest - 1,
+        "body_mean_width": body_px / centreline,
+        "body_volume": math.pi * (cv2.mean(grid, body)[0] - 0.5) * body_px,
     }
 
 
@@ -146,8 +145,8 @@ def _slices(line: Array) -> tuple[float, float]:
 @cache
 def _folds() -> tuple[Array, Array]:
     """Each choice of two ends among the points, and the pairs of points that it brings together."""
-    start, span = (grid.ravel() for grid in np.meshgrid(np.arange(_POINTS), np.arange(22, _POINTS // 2 + 1)))
-    shares = (np.arange(12) + 0.5) / 12
+    start, span = (grid.ravel() for grid in np.meshgrid(np.arange(_POINTS), np.arange(17, _POINTS // 2 + 1)))
+    shares = (np.arange(10) + 0.5) / 10
     one = (start[:, None] + np.rint(shares * span[:, None]).astype(int)) % _POINTS
     other = (start[:, None] - np.rint(shares * (_POINTS - span[:, None])).astype(int)) % _POINTS
     return np.column_stack([start, start + span]), one * _POINTS + other

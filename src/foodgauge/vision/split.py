@@ -59,9 +59,11 @@ def separate(blob: Item) -> list[Item]:
 
 def _is_convex(blob: Item) -> bool:
     """Whether nothing reaches into the hull by more than a twelfth of the blob's thickness."""
+    if cv2.contourArea(blob.outline) > 0.985 * cv2.contourArea(blob.hull):
+        return True
     outline = blob.outline[:: max(1, len(blob.outline) // 200)].copy()
     hull = cv2.convexHull(outline, returnPoints=False)
-    if len(hull) < 4 or cv2.contourArea(outline) > 0.985 * cv2.contourArea(outline[hull.ravel()]):
+    if len(hull) < 4:
         return True
     try:
         defects = cv2.convexityDefects(outline, hull)
@@ -205,7 +207,7 @@ def _is_clump(mask: Array, openings_deg: Array) -> bool:
 def join_halves(blobs: list[Item]) -> list[Item]:
     """Merge neighbours that together fill one rounded outline, but for a narrow stripe."""
     blobs = list(blobs)
-    flat_sided = [blob for blob in blobs if masks.ellipse_misfit(blob.outline[::4]) > 0.03]
+    flat_sided = [blob for blob in blobs if _has_flat_side(blob)]
     boxes = np.array([cv2.boundingRect(blob.outline) for blob in flat_sided], float).reshape(-1, 4)
     centres, sizes = boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]
     for index, first in enumerate(flat_sided):
@@ -216,6 +218,11 @@ def join_halves(blobs: list[Item]) -> list[Item]:
                 blobs.remove(second)
                 blobs[blobs.index(first)] = flat_sided[index] = first = whole
     return blobs
+
+
+def _has_flat_side(blob: Item) -> bool:
+    corners = blob.hull[:, 0] @ (1, 1j)
+    return bool(np.abs(np.diff(corners, append=corners[0])).max() > 0.4 * math.sqrt(blob.area_px))
 
 
 def _rounded_whole(first: Item, second: Item) -> Item | None:

@@ -1,0 +1,196 @@
+"""Time foodgauge beside each peer, in one run and on the same input. The scenes are simulated.
+
+    python benchmarks/speed.py [shape] [radish] [ga] [train] [batch]
+"""
+
+import contextlib
+import io
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import cv2
+import numpy as np
+import pandas as pd
+
+import foodgauge
+from foodgauge.files.photos import encode
+from foodgauge.files.recipes import read_recipe
+from foodgauge.simulate.radishes import Placed, Radish, render
+from foodgauge.vision import chain
+from foodgauge.vision.pipeline import analyse
+
+DATA = Path(os.environ.get("FOODGAUGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def race(ours, peer, rounds):
+    """Median milliseconds of each. They take turns, so that noise on the machine hits both."""
+    times = [], []
+    for _ in range(rounds + 1):
+        for function, own in zip((ours, peer), times, strict=True):
+            start = time.perf_counter()
+            function()
+            own.append(1000 * (time.perf_counter() - start))
+    return [statistics.median(own[1:]) for own in times]
+
+
+def show(work, ours_ms, peer, peer_ms, bound, detail=""):
+    ratio = peer_ms / ours_ms
+    verdict = "holds" if ratio >= bound else "MISSED"
+    print(f"{work}: {ours_ms:.1f} ms; {peer} {peer_ms:.0f} ms; {ratio:.1f}x, bound {bound}x: {verdict}. {detail}")
+
+
+def tray(seed=0):
+    """Twelve items with a thousand specks of dust, at 1440x1068."""
+    rng = np.random.default_rng(seed)
+    spots = [(180 + 360 * column, 178 + 356 * row) for row in range(3) for column in range(4)]
+    placed = [Placed(Radish(rng.uniform(70, 100), rng.uniform(28, 40)), *spot, rng.uniform(0, 360)) for spot in spots]
+    return render(placed, rng, dust=1000)
+
+
+def skimage_script(picture):
+    """What one would write with scikit-image for the same sizes."""
+    from scipy import ndimage
+    from skimage import color, filters, measure, morphology
+
+    grey = filters.gaussian(color.rgb2gray(picture), 1)
+    mask = ndimage.binary_fill_holes(morphology.remove_small_objects(grey > filters.threshold_otsu(grey), max_size=300))
+    names = "centroid area perimeter axis_major_length axis_minor_length eccentricity solidity feret_diameter_max"
+    return pd.DataFrame(measure.regionprops_table(measure.label(mask), properties=names.split()))
+
+
+def shape():
+    picture, _ = tray()
+    ours, theirs = foodgauge.measure(picture, features=["shape"]), skimage_script(picture)
+    np.testing.assert_allclose(sorted(ours.area_px), sorted(theirs.area), rtol=0.03)
+    times = race(lambda: foodgauge.measure(picture, features=["shape"]), lambda: skimage_script(picture), 15)
+    show("Shape of 12 items", times[0], "scikit-image", times[1], 12)
+
+
+def radish():
+    recipe = read_recipe("radish").changed(features=["shape"])
+
+    def mask_of(picture):
+        mask = np.zeros(picture.shape[:2], bool)
+        for item in analyse(picture, recipe).items:
+            mask[item.box] |= item.mask > 0
+        return mask
+
+    def iou(first, second):
+        return (first & second).sum() / (first | second).sum()
+
+    rng = np.random.default_rng(1)
+    one = render([Placed(Radish(300, 85, bend=0.3), 720, 534, 30)], rng, noise=6)
+    for name, (picture, truth) in {"one radish": one, "12 items": tray()}.items():
+        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        with mock.patch.dict(chain.STEPS, denoise=chain.denoise_everywhere):
+            everywhere = mask_of(picture)
+        near = mask_of(picture)
+        times = race(
+            lambda picture=picture: foodgauge.measure(picture, recipe=recipe),
+            lambda grey=grey: chain.denoise_everywhere(grey),
+            7,
+        )
+        detail = f"IoU {iou(near, everywhere):.4f} with it, {iou(near, truth > 0):.4f} with the truth."
+        show(f"The whole radish chain, {name}", times[0], "whole-frame non-local means alone", times[1], 5, detail)
+
+
+def ga():
+    import hpelm
+    import pygad
+    from sklearn.model_selection import KFold
+
+    from foodgauge.learn.elm import GAELMRegressor
+
+    rng = np.random.default_rng(2)
+    radishes = [Radish.random(rng) for _ in range(400)]
+    x = np.array([[r.length_mm, r.width_mm, (1 - (r.width_mm / r.length_mm) ** 2) ** 0.5] for r in radishes])
+    y = np.array([r.mass_g for r in radishes])
+    x, y = (x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std()
+    (x, x_test), (y, y_test) = np.split(x, [200]), np.split(y, [200])
+    model = GAELMRegressor(random_state=0)
+    folds, predictions = list(KFold(5).split(x)), {}
+
+    def machine(genes, rows):
+        size = int(np.clip(round((genes[0] + 1) / 2 * model.hidden), 2, model.hidden))
+        weights = genes[1:].reshape(-1, model.hidden)[:, :size]
+        elm = hpelm.ELM(x.shape[1], 1, norm=model.penalty)
+        elm.add_neurons(size, "sigm", weights[:-1].copy(), weights[-1].copy())
+        elm.train(x[rows], y[rows], "r")
+        return elm
+
+    def fitness(_, genes, __):
+        return -np.mean([np.mean((machine(genes, fit).predict(x[held])[:, 0] - y[held]) ** 2) for fit, held in folds])
+
+    def peer():
+        search = pygad.GA(
+            num_generations=model.generations,
+            sol_per_pop=model.population,
+            num_parents_mating=model.population // 2,
+            num_genes=1 + (x.shape[1] + 1) * model.hidden,
+            fitness_func=fitness,
+            init_range_low=-1,
+            init_range_high=1,
+            parent_selection_type="tournament",
+            crossover_type="uniform",
+            keep_elitism=2,
+            random_seed=0,
+            suppress_warnings=True,
+        )
+        with contextlib.redirect_stdout(io.StringIO()):
+            search.run()
+            best = search.best_solution(search.last_generation_fitness)[0]
+            predictions["peer"] = machine(best, slice(None)).predict(x_test)[:, 0]
+
+    times = race(lambda: model.fit(x, y), peer, 3)
+    errors = [np.sqrt(np.mean((own - y_test) ** 2)) for own in (model.predict(x_test), predictions["peer"])]
+    detail = "Test RMSE {:.3f} and {:.3f} SD.".format(*errors)
+    show(f"GA-ELM, {model.population} x {model.generations}", times[0], "PyGAD with hpelm", times[1], 8, detail)
+
+
+def watched(*arguments):
+    """Run a command. Returns its seconds, and the memory of all its processes over time, in MB."""
+    import psutil
+
+    start, memory = time.perf_counter(), []
+    process = psutil.Popen([sys.executable, "-m", "foodgauge", *map(str, arguments)], stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            memory.append(sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6)
+        time.sleep(0.2)
+    assert process.returncode == 0, arguments
+    return time.perf_counter() - start, memory
+
+
+def train():
+    with tempfile.TemporaryDirectory() as folder:
+        sheet = DATA / "shrimp-whole" / "train.csv"
+        seconds, memory = watched("train", sheet, "--target", "mass_g", "--group", "item", "-o", f"{folder}/m.onnx")
+    print(f"train on shrimp-whole: {seconds:.0f} s, {max(memory):.0f} MB; bound about a minute.")
+
+
+def batch(photos=10_000):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for number in range(photos):
+            if number < 20:
+                (folder / f"{number}.jpg").write_bytes(encode(tray(number)[0], ".jpg"))
+            else:
+                (folder / f"{number}.jpg").hardlink_to(folder / f"{number % 20}.jpg")
+        seconds, memory = watched("measure", folder, "-o", folder / "items.csv")
+        rows = len(pd.read_csv(folder / "items.csv"))
+    quarters = ", ".join(f"{max(part):.0f}" for part in np.array_split(memory, 4))
+    print(f"measure on {photos:,} photos ({rows:,} items): {seconds:.0f} s; peak MB by quarter {quarters}; bound 1000, flat.")
+
+
+if __name__ == "__main__":
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    benchmarks = {function.__name__: function for function in (shape, radish, ga, train, batch)}
+    for chosen in sys.argv[1:] or benchmarks:
+        benchmarks[chosen]()
