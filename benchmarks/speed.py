@@ -1,6 +1,6 @@
 """Time foodgauge beside each peer, in one run and on the same input. The scenes are simulated.
 
-    python benchmarks/speed.py [shape] [radish] [ga] [train] [batch]
+python benchmarks/speed.py [shape] [radish] [ga] [train] [batch]
 """
 
 import contextlib
@@ -186,7 +186,7 @@ def batch(photos=10_000):
         seconds, memory = watched("measure", folder, "-o", folder / "items.csv")
         rows = len(pd.read_csv(folder / "items.csv"))
     quarters = ", ".join(f"{max(part):.0f}" for part in np.array_split(memory, 4))
-    print(f"measure on {photos:,} photos ({rows:,} items): {seconds:.0f} s; peak MB by quarter {quarters}; bound 1000, flat.")
+    print(f"measure on {photos:,} photos ({rows:,} items): {seconds:.0f} s; peak MB by quarter: {quarters}.")
 
 
 if __name__ == "__main__":

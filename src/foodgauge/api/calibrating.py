@@ -86,8 +86,8 @@ def calibrate_lens(photos: Sources, recipe: PathLike, corners: str = "9x6") -> t
     found = [points for points in usable if points is not None]
     if len(found) < _LEAST_VIEWS:
         raise InputError(
-            f"A board of {corners} inner corners was found in {len(found)} of {len(jobs)} photos, and {_LEAST_VIEWS} are"
-            " needed. Check --corners, and photograph the whole board at several tilts and places."
+            f"A board of {corners} inner corners was found in {len(found)} of {len(jobs)} photos, and {_LEAST_VIEWS}"
+            " are needed. Check --corners, and photograph the whole board at several tilts and places."
         )
     if unused := [job.name for job, points in zip(jobs, usable, strict=True) if points is None]:
         log.warning("Not used, with no whole board or of another size: %s.", listing(unused))

@@ -9,7 +9,8 @@ from typing import TypeAlias, TypeVar
 
 from foodgauge.core.errors import InputError
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 Progress: TypeAlias = Callable[[str, int, int | None], None]
 """Told a stage's name, how much of it is done, and its total where known."""
 

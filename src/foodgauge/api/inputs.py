@@ -7,6 +7,12 @@ from foodgauge.vision import pipeline, shape
 
 _CIRCULAR = ("hue_deg", "lab_hue_deg")
 """359 degrees lies beside 0, which no method here knows. a* and b* hold the same."""
+_FEW_SIZES = {
+    "area": ("area",),
+    "body area": ("body_area",),
+    "length and width": ("length", "width"),
+    "body area and volume": ("body_area", "volume"),
+}
 
 
 def size_columns() -> frozenset[str]:
@@ -14,7 +20,7 @@ def size_columns() -> frozenset[str]:
 
 
 def input_families(recipe: Recipe, scaled: bool) -> dict[str, tuple[str, ...]]:
-    """Area alone, each family of features alone, and all together."""
+    """A few sizes, each family of features alone, and all together."""
     unit = "mm" if scaled else "px"
     families: dict[str, tuple[str, ...]] = {
         family: tuple(name for name in pipeline.family_columns(family, recipe, unit) if name not in _CIRCULAR)
@@ -23,7 +29,8 @@ def input_families(recipe: Recipe, scaled: bool) -> dict[str, tuple[str, ...]]:
     if len(families) > 1:
         families[" + ".join(families)] = sum(families.values(), ())
     if "shape" in families:
-        families = {"area": (shape.column("area", unit),), "body area": (shape.column("body_area", unit),), **families}
+        few = {name: tuple(shape.column(size, unit) for size in sizes) for name, sizes in _FEW_SIZES.items()}
+        families = few | families
     return families
 
 

@@ -42,9 +42,8 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="Where to put it all.")
 
     with progress_bar() as progress:
         result = demo(out, progress=progress)
-    print(
-        f"{NOTE}\n\nTraining (simulated): {result.training.summary}\nNew photos (simulated): {result.evaluation.summary}"
-    )
+    print(f"{NOTE}\n\nTraining (simulated): {result.training.summary}")
+    print(f"New photos (simulated): {result.evaluation.summary}")
     print(f"\nOpen the report:  {result.report.resolve()}")
     print(f"Predictions:      {result.predictions.resolve()}\nMarked-up photos: {result.overlays.resolve()}")
 

@@ -3,15 +3,17 @@
 import csv
 import datetime
 import io
+import locale
+import os
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from foodgauge.core.errors import InputError
 
@@ -20,7 +22,8 @@ SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 MOST_BYTES = 100 * 10**6
 MOST_ROWS = 1_048_576
 MOST_CELLS = 20 * 10**6
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", locale.getencoding() if os.name == "nt" else "cp1252"]
+"""Excel saves plain CSV in the computer's own code page. A guess among all of them garbles short texts."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,6 @@ def _clean(cell: str) -> str:
 
 
 def _workbook(path: Path) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     data = io.BytesIO(_read_bytes(path))
     try:
         if zipfile.is_zipfile(data):
@@ -107,7 +108,7 @@ def _workbook(path: Path) -> list[Grid]:
         data.seek(0)
         book = CalamineWorkbook.from_filelike(data)
         return [
-            Grid(tab.name, list(_workbook_rows(book.get_sheet_by_name(tab.name).to_python(skip_empty_area=False))))
+            Grid(tab.name, _workbook_rows(book.get_sheet_by_name(tab.name, load_merged_cells=False)))
             for tab in book.sheets_metadata
             if tab.visible == SheetVisibleEnum.Visible and tab.typ == SheetTypeEnum.WorkSheet
         ]
@@ -129,10 +130,9 @@ def _check_extent(archive: zipfile.ZipFile, path: Path) -> None:
                 raise _too_large(path)
 
 
-def _workbook_rows(rows: list[list[object]] | object) -> Iterator[tuple[int, list[str | float]]]:
-    assert isinstance(rows, list)
-    for number, cells in enumerate(rows, 1):
-        yield number, [_workbook_cell(cell) for cell in cells]
+def _workbook_rows(tab: CalamineSheet) -> list[tuple[int, list[str | float]]]:
+    rows = tab.to_python(skip_empty_area=False)
+    return [(number, [_workbook_cell(cell) for cell in cells]) for number, cells in enumerate(rows, 1)]
 
 
 def _workbook_cell(cell: object) -> str | float:

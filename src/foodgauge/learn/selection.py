@@ -71,7 +71,7 @@ class Search:
         estimator.set_params(**{k: v for k, v in settings.items() if v is not None and k in estimator.get_params()})
         x = examples.values(candidate.inputs)
         is_power_law = candidate.method == "power-law"
-        logs = (x > 0).all(axis=0) & [is_power_law or name in examples.sizes for name in candidate.inputs]
+        logs = (x > 0).all(axis=0) & np.array([is_power_law or name in examples.sizes for name in candidate.inputs])
         log_target = bool((examples.y > 0).all() and logs.any())
         return OnLogs(estimator, logs.tolist(), log_target and candidate.method != MEAN).fit(
             x[rows], examples.y[rows], examples.groups[rows]
@@ -146,10 +146,10 @@ def _choose(
         return tried[0], tried
     best_family = min(tried, key=lambda candidate: search.losses(candidate, without).mean()).family
     tried += [on(method, best_family) for method in methods if method != scout]
-    if "power-law" in methods and len(methods) > 1:
-        # A power law has no penalty, so it is only fit to lead with a few inputs.
-        tried = [c for c in tried if c.method != "power-law"]
-        tried += [on("power-law", family) for family, inputs in families.items() if len(inputs) <= 4]
+    # A power law has no penalty, so it is only fit to lead with a few inputs.
+    few = [on("power-law", family) for family, inputs in families.items() if len(inputs) <= 4]
+    if "power-law" in methods and (few or len(methods) > 1):
+        tried = [c for c in tried if c.method != "power-law"] + few
 
     losses = {candidate: search.losses(candidate, without) for candidate in tried}
     best = min(losses.values(), key=np.mean)

@@ -43,7 +43,7 @@ def verdict(card: Card, results: Results, selection: Selection) -> str:
     opening = f"On items it had not seen, this model misses {card.target} by {typical_error(figures, unit)} on average"
     name = "always guessing the mean" if baseline.candidate.method == MEAN else "a power law on area"
     if figures.r2 is not None and figures.r2 < 0.1:
-        return f"{opening}, which does not beat the baseline of always guessing the mean by any useful margin. Don't rely on it."
+        return f"{opening}, which does not beat the baseline of always guessing the mean. Don't rely on it."
     if selection.chosen == baseline.candidate:
         return f"{opening}. It is the baseline itself, {name}: nothing more elaborate beat that by more than noise."
     theirs = (
@@ -67,8 +67,9 @@ def _methods_section(results: Results, selection: Selection) -> Section:
         rows.append([candidate.method, inputs, *cells, f"{trial.fit_s * 1000:,.0f} ms", ", ".join(roles)])
     marked = [trial.candidate for trial in selection.trials].index(selection.chosen)
     text = (
-        "All were tried on the same folds, and the simplest within one standard error of the best was taken. The best of"
-        " many tries looks better than it is, so quote the figures above: for those, the choice was made again inside each fold."
+        "All were tried on the same folds, and the simplest within one standard error of the best was taken. The"
+        " best of many tries looks better than it is, so quote the figures above: for those, the choice was made again"
+        " inside each fold."
     )
     header = ("Method", "Inputs", *ERROR_HEADER, "Training time", "")
     return Section("The methods side by side", [Text(text), Table(header, rows, range(2, 7), marked)])
@@ -116,14 +117,15 @@ def method_paragraph(card: Card, results: Results, selection: Selection) -> str:
     )
     sentences.append(
         f"Errors were estimated by {validation['folds']}-fold cross-validation of {figures.n} items in"
-        f" {validation['groups']} groups, with {kept} kept in one fold (seed {card.seed}); inputs, method and tuning were"
-        " chosen within each training fold."
+        f" {validation['groups']} groups, with {kept} kept in one fold (seed {card.seed}); inputs, method and tuning"
+        " were chosen within each training fold."
     )
     r2, _, _, mape = error_cells(figures)
     sentences.append(
         f"R² was {r2}, RMSE {number(figures.rmse, unit=results.unit)}, MAE {number(figures.mae, unit=results.unit)}"
         f"{f', MAPE {mape}' if figures.mape is not None else ''} and bias {number(figures.bias, unit=results.unit)}."
-        f" The 90% prediction interval, {_interval_text(card, results.unit)}, is a quantile of the out-of-fold residuals."
+        f" The 90% prediction interval, {_interval_text(card, results.unit)}, is a quantile of the out-of-fold"
+        " residuals."
     )
     return " ".join(filter(None, sentences))
 

@@ -66,7 +66,9 @@ def _detect(picture: Array, long_side: int, corner: tuple[int, int] = (0, 0)) ->
     quads = np.clip(quads, 0, np.array(resized.shape[1::-1]) - 1).astype(np.int32)
     # The detector's own means take in the frame where its grid lies a little off. Medians don't.
     colours = np.array([np.median(pixels_of(resized, masks.solid(quad)), axis=0) for quad in quads])
-    return Card(np.array(checker.getBox(), np.float32) / zoom + np.float32(corner), colours, checker.getCost())
+    return Card(
+        np.array(checker.getBox(), np.float32) / zoom + np.array(corner, np.float32), colours, checker.getCost()
+    )
 
 
 def fit_matrix(card: Card) -> tuple[Array, float] | None:
@@ -98,7 +100,7 @@ def corrected(pixels: Array, matrix: Array) -> Array:
 
 
 def _encoded(linear: Array) -> Array:
-    return _TO_SRGB.take(np.rint(np.clip(linear, 0, 1) * 65535).astype(np.intp))
+    return np.asarray(_TO_SRGB.take(np.rint(np.clip(linear, 0, 1) * 65535).astype(np.intp)))
 
 
 def card_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
@@ -113,7 +115,7 @@ def card_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
         if _has_many_hues(np.concatenate([pixels_of(picture, masks.filled(blob), 400) for blob in group])):
             window, corner = _around(picture, np.concatenate([blob.outline for blob in group]))
             if card := find_card(window):
-                found.append(card.outline + np.float32(corner))
+                found.append(card.outline + np.array(corner, np.float32))
     return found
 
 

@@ -1,6 +1,8 @@
 """The finder that a recipe spells out: one channel, some filters and one threshold."""
 
+import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -12,7 +14,8 @@ from foodgauge.vision import masks, threshold
 
 PATCH_PX, SEARCH_PX, STRENGTH = 5, 15, 15.0
 """Non-local means. The sizes are the mass paper's; it gives no strength."""
-_TILE_PX = 12
+_TILE_PX = 6
+_DUST_OUTLINE_PX = 48
 
 _CONVERSIONS: dict[Channel, tuple[int, int]] = {
     "saturation": (cv2.COLOR_RGB2HSV, 1),
@@ -45,11 +48,13 @@ def blur(grey: Array) -> Array:
 
 
 def equalise(grey: Array) -> Array:
-    """Histogram equalisation with a limit on the gain.
+    """Histogram equalisation with the gain limited to two, as in CLAHE with one tile.
 
     Without the limit the histogram becomes flat, and Otsu's threshold then cuts the background in half.
     """
-    return cv2.createCLAHE(clipLimit=2.0, tileGridSize=(1, 1)).apply(grey)
+    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel() / grey.size
+    clipped = np.minimum(counts, 2 / 256)
+    return cv2.LUT(grey, np.rint(255 * np.cumsum(clipped + (1 - clipped.sum()) / 256)).astype(np.uint8))
 
 
 def denoise_everywhere(grey: Array) -> Array:
@@ -58,32 +63,38 @@ def denoise_everywhere(grey: Array) -> Array:
 
 def denoise(grey: Array) -> Array:
     """Non-local means along the items' outlines, where it can move them, and a plain blur elsewhere."""
-    result = blur(grey)
-    rough = cv2.medianBlur(cv2.threshold(result, 0, 255, cv2.THRESH_OTSU)[1], 5)
     height, width = grey.shape
     rows, columns = -(-height // _TILE_PX), -(-width // _TILE_PX)
+    margin = PATCH_PX // 2
+    framed = cv2.copyMakeBorder(grey, margin, _TILE_PX + margin, margin, _TILE_PX + margin, cv2.BORDER_REFLECT)
+    result = blur(framed)[margin : margin + rows * _TILE_PX, margin : margin + columns * _TILE_PX].copy()
+    rough = cv2.medianBlur(masks.above(result, threshold.otsu(result[::4, ::4])), 3)[:height, :width]
     wanted = np.zeros((rows, columns), bool)
     for outline in cv2.findContours(rough, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
-        if len(outline) > 4 * _TILE_PX:  # shorter ones are dust
-            wanted[outline[:, 0, 1] // _TILE_PX, outline[:, 0, 0] // _TILE_PX] = True
-    if wanted.mean() > 0.5:
+        if len(outline) > _DUST_OUTLINE_PX:
+            x, y = outline[:, 0].T
+            inside = (x > 0) & (y > 0) & (x < width - 1) & (y < height - 1)
+            wanted[y[inside] // _TILE_PX, x[inside] // _TILE_PX] = True
+    if wanted.mean() > 0.35:
         return denoise_everywhere(grey)
-    if not wanted.any():
-        return result
+    if wanted.any():
+        down, across = np.nonzero(wanted)
+        side = _TILE_PX + 2 * margin
+        tiles = np.lib.stride_tricks.sliding_window_view(framed, (side, side))[down * _TILE_PX, across * _TILE_PX]
+        # OpenCV gives a small picture one thread, so the tiles are shared out here.
+        with ThreadPoolExecutor(max(1, cv2.getNumThreads())) as pool:
+            clean = np.concatenate(list(pool.map(_denoise_tiles, np.array_split(tiles, 2 * (len(tiles) // 1500 + 1)))))
+        result.reshape(rows, _TILE_PX, columns, _TILE_PX)[down, :, across] = clean[:, margin:-margin, margin:-margin]
+    return result[:height, :width]
 
-    # The tiles are packed side by side, so that one call denoises them all, on every core.
-    margin = PATCH_PX // 2
-    side = _TILE_PX + 2 * margin
-    framed = cv2.copyMakeBorder(grey, margin, side, margin, side, cv2.BORDER_REFLECT)
-    tops, lefts = (index * _TILE_PX for index in np.nonzero(wanted))
-    tiles = np.lib.stride_tricks.sliding_window_view(framed, (side, side))[tops, lefts]
-    across = int(np.ceil(np.sqrt(len(tiles))))
-    mosaic = np.resize(tiles, (-(-len(tiles) // across), across, side, side)).swapaxes(1, 2)
+
+def _denoise_tiles(tiles: Array) -> Array:
+    """Square tiles, packed side by side so that one call denoises them all."""
+    count, side, _ = tiles.shape
+    across = math.isqrt(count) + 1
+    mosaic = np.resize(tiles, (count // across + 1, across, side, side)).swapaxes(1, 2)
     clean = denoise_everywhere(mosaic.reshape(-1, across * side)).reshape(mosaic.shape).swapaxes(1, 2)
-    for top, left, tile in zip(tops, lefts, clean.reshape(-1, side, side), strict=False):
-        target = result[top : top + _TILE_PX, left : left + _TILE_PX]
-        target[:] = tile[margin : margin + target.shape[0], margin : margin + target.shape[1]]
-    return result
+    return clean.reshape(-1, side, side)[:count]
 
 
 STEPS: dict[str, Callable[[Array], Array]] = {
@@ -112,7 +123,7 @@ def chain_blobs(
     level = finding.threshold
     if not isinstance(level, int):
         level = threshold.metric(grey) if level == "metric" else threshold.otsu(grey)
-    mask = cv2.compare(grey, level, cv2.CMP_GT)
+    mask = masks.above(grey, level)
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     are_dark = border.mean() > 127 if finding.items_are == "auto" else finding.items_are == "dark"
     if are_dark and empty is None:

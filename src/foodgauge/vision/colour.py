@@ -114,7 +114,7 @@ def is_overexposed(picture: Array, item: Item) -> bool:
     if sample.max() < 254:
         return False
     least, middle, most = np.sort(sample[item.mask[::stride, ::stride] > 0], axis=1).T
-    return np.count_nonzero((most >= 254) & ((middle >= 235) | (least >= 100))) > len(most) / 4
+    return bool(np.count_nonzero((most >= 254) & ((middle >= 235) | (least >= 100))) > len(most) / 4)
 
 
 def chroma_of(picture: Array, item: Item) -> float:

@@ -74,7 +74,7 @@ def look_on_plate(picture: Array, blobs: list[Item], least_px: float) -> list[It
 
 def _blobs_within(picture: Array, dish: Item, least_px: float, glossy: bool = False) -> list[Item]:
     margin = 0.06 * math.sqrt(dish.area_px / math.pi)
-    floor = cv2.compare(masks.depth(masks.padded(dish.mask))[1:-1, 1:-1], margin, cv2.CMP_GT)
+    floor = masks.above(masks.depth(masks.padded(dish.mask))[1:-1, 1:-1], margin)
     found = find_blobs(picture[dish.box], least_px, within=floor, glossy=glossy)
     # The step of a plate and the glints of a dish are arcs, which fill little of their hulls.
     solid = [item for item in found if item.area_px > 0.35 * cv2.contourArea(item.hull)]

@@ -38,7 +38,13 @@ def find_items(
     if finding.is_chain:
         blobs = chain_blobs(picture, finding, least_px, empty, show)
     else:
-        blobs = find_blobs(picture, least_px, empty, least_share=0 if finding.min_area_px or finding.dish == "always" else _CRUMB / 2, show=show)
+        blobs = find_blobs(
+            picture,
+            least_px,
+            empty,
+            least_share=0 if finding.min_area_px or finding.dish == "always" else _CRUMB / 2,
+            show=show,
+        )
     _show(show, "blobs", picture, blobs)
 
     if finding.dish == "always":
@@ -122,7 +128,7 @@ def _shared_px(first: Item, second: Item) -> int:
     if top >= bottom or left >= right:
         return 0
     one, other = (i.mask[top - i.top : bottom - i.top, left - i.left : right - i.left] for i in (first, second))
-    return cv2.countNonZero(one & other)
+    return cv2.countNonZero(cv2.bitwise_and(one, other))
 
 
 def _sifted(picture: Array, blobs: list[Item], least_px: float, finding: Finding) -> list[Item]:

@@ -27,11 +27,12 @@ def fit_lens(views: list[Array], corners: tuple[int, int], size_px: tuple[int, i
     rms, camera, distortion, _, _ = cv2.calibrateCamera(
         [board] * len(views), views, size_px, np.eye(3), np.zeros(5), flags=cv2.CALIB_FIX_K3
     )
+    k1, k2, p1, p2, k3 = distortion.ravel().round(6).tolist()
     lens = Lens(
         size_px=size_px,
         focal_px=tuple(camera[[0, 1], [0, 1]].round(3).tolist()),
         centre_px=tuple(camera[:2, 2].round(3).tolist()),
-        distortion=tuple(distortion.ravel().round(6).tolist()),
+        distortion=(k1, k2, p1, p2, k3),
     )
     return lens, float(rms)
 

@@ -70,7 +70,7 @@ def to_plane(corners: Array, side_mm: float) -> Array:
 def with_margin(corners: Array) -> Array:
     """The outline of a marker together with its white margin."""
     square = (_UNIT_SQUARE - 0.5) * (1 + 2.3 * QUIET) + 0.5
-    return cv2.perspectiveTransform(square[None], cv2.getPerspectiveTransform(_UNIT_SQUARE, corners))[0]
+    return cv2.perspectiveTransform(square[None], cv2.getPerspectiveTransform(_UNIT_SQUARE, corners)).reshape(4, 2)
 
 
 def marker_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
@@ -81,7 +81,7 @@ def marker_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
         left, top = max(blob.left - margin, 0), max(blob.top - margin, 0)
         window = picture[top : blob.box[0].stop + margin, left : blob.box[1].stop + margin]
         if _has_black_and_white(picture[blob.box]):
-            found += [with_margin(corners + np.float32([left, top])) for corners in find_markers(window)]
+            found += [with_margin(corners + np.array([left, top], np.float32)) for corners in find_markers(window)]
     return found
 
 

@@ -18,6 +18,12 @@ def square(reach: int) -> Array:
     return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
 
 
+def above(values: Array, level: float) -> Array:
+    """The mask of the values that exceed a level."""
+    mask: Array = cv2.compare(values, level, cv2.CMP_GT)  # type: ignore[call-overload]
+    return mask
+
+
 def padded(mask: Array, by: int = 1) -> Array:
     return cv2.copyMakeBorder(mask, by, by, by, by, cv2.BORDER_CONSTANT)
 
@@ -116,8 +122,8 @@ def depth(mask: Array) -> Array:
 def body(mask: Array, depths: Array, thin: float = THIN) -> Array:
     """The mask without its thin parts: all that a disc of `thin` times the greatest depth can cover."""
     radius = thin * cv2.minMaxLoc(depths)[1]
-    beyond_core = depth(cv2.compare(depths, radius, cv2.CMP_LE))
-    return cv2.bitwise_and(cv2.compare(beyond_core, radius + 0.75, cv2.CMP_LE), mask)
+    beyond_core = depth(~above(depths, radius))
+    return cv2.subtract(mask, above(beyond_core, radius + 0.75))
 
 
 def smoothed(outline: Array, sigma: float) -> Array:

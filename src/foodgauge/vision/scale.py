@@ -36,7 +36,7 @@ def find_scale(picture: Array, calibration: Calibration) -> Scale | None:
     if calibration.coin_mm:
         window, corner = cropped(picture, calibration.coin_region, "calibration.coin_region")
         if coin := find_coin(window, pointed_at=bool(calibration.coin_region)):
-            outline = coin.outline(1.2) + np.float32(corner)
+            outline = coin.outline(1.2) + np.array(corner, np.float32)
             return Scale(calibration.coin_mm / coin.diameter_px, references=(outline,))
     return None
 
@@ -57,7 +57,7 @@ def seen_from_above(item: Item, to_plane: Array) -> tuple[Item, float] | None:
     (left, top), extent = on_plane.min(axis=0), np.ptp(on_plane, axis=0)
     to_pixels = np.array([[1, 0, -left], [0, 1, -top], [0, 0, mm_per_px]]) @ from_mask
     warped = cv2.warpPerspective(item.mask, to_pixels, np.ceil(extent / mm_per_px).astype(int).tolist())
-    parts = masks.items_in(cv2.compare(warped, 127, cv2.CMP_GT))
+    parts = masks.items_in(masks.above(warped, 127))
     return (max(parts, key=lambda part: part.area_px), mm_per_px) if parts else None
 
 

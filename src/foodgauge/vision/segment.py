@@ -14,7 +14,7 @@ import numpy as np
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array, Show
 from foodgauge.vision.background import estimate_background
-from foodgauge.vision.masks import items_in, quantile, shrunk, square
+from foodgauge.vision.masks import above, items_in, quantile, shrunk, square
 from foodgauge.vision.shadow import Shade, without_shadow
 
 _COARSE_PX = 400
@@ -57,11 +57,13 @@ def find_blobs(
     coarse = shrunk(picture, factor)
     allowed = None if within is None else shrunk(within, factor)
     background, seen = estimate_background(coarse, allowed)
-    axes, floor = _scaled_to_noise(_axes(cv2.mean(background, allowed)[:3]), coarse, background, seen)
-    contrast = partial(_contrast, axes=axes, glare=glossy and sum(cv2.mean(background, allowed)) > 3 * 100)
+    ground = cv2.mean(background, allowed)[:3]
+    axes, floor = _scaled_to_noise(_axes(ground), coarse, background, seen)
+    centred = np.column_stack([axes, 128 - 128 * axes.sum(axis=1)])
+    contrast = partial(_contrast, axes=centred, glare=glossy and sum(ground) > 3 * 100)
     vivid, dark = contrast(coarse, background)
     strength = cv2.max(vivid, dark)
-    candidates = cv2.compare(strength, floor, cv2.CMP_GT)
+    candidates = above(strength, floor)
     if allowed is not None:
         candidates[allowed < 255] = 0
     if show:
@@ -114,23 +116,25 @@ def _contrast(picture: Array, background: Array, axes: Array, glare: bool) -> tu
     """In grey levels: what no shadow can explain (colour or brightness), and darkness."""
     # All in 8 bits, which is three times quicker than floats: a difference is halved, and 128 stands for none.
     difference = cv2.addWeighted(picture, 0.5, background, -0.5, 128)
-    brightness, first, second = cv2.split(cv2.transform(difference, np.c_[axes, 128 - 128 * axes.sum(axis=1)]))
-    first, second = cv2.convertScaleAbs(first, None, 2, -256), cv2.convertScaleAbs(second, None, 2, -256)
-    colour = cv2.addWeighted(cv2.max(first, second), 0.96, cv2.min(first, second), 0.4, 0)  # their hypotenuse
-    dark = cv2.addWeighted(brightness, -2, brightness, 0, 256)
+    brightness, first, second = cv2.split(cv2.transform(difference, axes))
+    none = np.full_like(brightness, 128)
+    first, second = cv2.absdiff(first, none), cv2.absdiff(second, none)
+    colour = cv2.addWeighted(cv2.max(first, second), 1.92, cv2.min(first, second), 0.8, 0)  # twice their hypotenuse
+    dark, light = cv2.subtract(none, brightness), cv2.subtract(brightness, none)
+    dark = cv2.add(dark, dark)
     # Real shadows are a little tinted, by the light that the item reflects into them.
     vivid = cv2.addWeighted(colour, 1, dark, -0.1, 0)
-    return (vivid if glare else cv2.max(vivid, cv2.addWeighted(brightness, 2, brightness, 0, -256))), dark
+    return (vivid if glare else cv2.max(vivid, cv2.add(light, light))), dark
 
 
 def _scaled_to_noise(axes: Array, picture: Array, background: Array, seen: Array) -> tuple[Array, float]:
     """The least contrast that counts, and axes that trust colour more where only brightness is rough."""
-    near = (cv2.resize(part, seen.shape[::-1], interpolation=cv2.INTER_NEAREST) for part in (picture, background))
-    brightness, first, second = axes @ cv2.subtract(*near, dtype=cv2.CV_32F)[seen].T
+    near = [cv2.resize(part, seen.shape[::-1], interpolation=cv2.INTER_NEAREST) for part in (picture, background)]
+    brightness, first, second = axes @ cv2.subtract(near[0], near[1], dtype=cv2.CV_32F)[seen].T
     brightness_floor = max(_LEAST_CONTRAST, 6 * quantile(np.abs(brightness), 0.5))
     colour_floor = max(_LEAST_CONTRAST, 4 * quantile(np.hypot(first, second), 0.5))
     gain = min(max(brightness_floor / colour_floor, 1.0), 3.0)
-    return axes * np.float32([[1], [gain], [gain]]), max(brightness_floor, colour_floor)
+    return axes * np.array([[1], [gain], [gain]], np.float32), max(brightness_floor, colour_floor)
 
 
 def _is_stain(own: Array, strength: Array, level: float, is_faint: bool, least_area: float) -> bool:
@@ -195,7 +199,7 @@ def _cut(
     else:
         mask = _beyond(cv2.max(vivid, dark) if rule.dark_counts else vivid, rule.floor)
     if reduction > 1:
-        mask = cv2.compare(cv2.resize(mask, size, interpolation=cv2.INTER_LINEAR), 127, cv2.CMP_GT)
+        mask = above(cv2.resize(mask, size, interpolation=cv2.INTER_LINEAR), 127)
     mask &= cv2.resize(zone * 255, size, interpolation=cv2.INTER_NEAREST)
     return mask, left, top
 
@@ -203,7 +207,7 @@ def _cut(
 def _beyond(score: Array, floor: float) -> Array:
     """Where a score exceeds `floor`. A blurred edge is put where it has half of its value just inside."""
     score = cv2.GaussianBlur(score, (3, 3), 0)
-    mask = cv2.compare(score, floor, cv2.CMP_GT)
+    mask = above(score, floor)
     reach = square(max(2, min(score.shape) // 100))
-    faint = cv2.compare(score, cv2.dilate(score, reach) >> 1, cv2.CMP_LE)
+    faint = cv2.compare(score, cv2.dilate(score, reach) // 2, cv2.CMP_LE)
     return cv2.subtract(mask, cv2.subtract(faint, cv2.erode(mask, reach)))

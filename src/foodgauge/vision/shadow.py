@@ -46,7 +46,7 @@ def without_shadow(vivid: Array, dark: Array, vivid_mask: Array, shade: Shade) -
     seeds[cv2.erode(ground.view(np.uint8), square(1)) > 0] = _GROUND
 
     # An edge of colour is better evidence than one of darkness, which the shadow has too.
-    window = cv2.merge([vivid, cv2.convertScaleAbs(dark, alpha=0.6), dark >> 2])
+    window = cv2.merge([vivid, cv2.convertScaleAbs(dark, alpha=0.6), dark // 4])
     # The watershed spends its outermost pixels, and the item may be cut by the frame there.
     window, seeds = (cv2.copyMakeBorder(part, 2, 2, 2, 2, cv2.BORDER_REPLICATE) for part in (window, seeds))
     labels = cv2.watershed(window, seeds.astype(np.int32))
@@ -55,12 +55,13 @@ def without_shadow(vivid: Array, dark: Array, vivid_mask: Array, shade: Shade) -
     mask[rows + 2, columns + 2] = 255 * _is_nearer_food(window, labels, rows + 2, columns + 2)
     mask = cv2.medianBlur(mask, 3)[2:-2, 2:-2]
     # What is vivid and hardly dark is no shadow: a feeler, or the pale end of a root.
-    return cv2.bitwise_or(mask, cv2.bitwise_and(vivid_mask, cv2.compare(dark, vivid >> 2, cv2.CMP_LE)))
+    return cv2.bitwise_or(mask, cv2.bitwise_and(vivid_mask, cv2.compare(dark, vivid // 4, cv2.CMP_LE)))
 
 
 def _is_nearer_food(window: Array, labels: Array, rows: Array, columns: Array) -> Array:
     """For pixels on the watershed line: is their colour nearer to the food beside them than to the ground?"""
-    around = rows[:, None] + (-2, 2, 0, 0, -2, -2, 2, 2), columns[:, None] + (0, 0, -2, 2, -2, 2, -2, 2)
+    down, right = np.array([(-2, 2, 0, 0, -2, -2, 2, 2), (0, 0, -2, 2, -2, 2, -2, 2)])
+    around = rows[:, None] + down, columns[:, None] + right
     offsets = window[around].astype(np.float32) - window[rows, columns][:, None]
     distances = []
     for side in (_FOOD, _GROUND):

@@ -94,7 +94,7 @@ def _body_sizes(item: Item, line: Array, feret_max: float) -> dict[str, float]:
     deepest = cv2.minMaxLoc(depths)[1]
     step = max(1, int(deepest / _BODY_DEPTH_PX))
     grid = depths[::step, ::step].copy()
-    inside = cv2.compare(grid, 0, cv2.CMP_GT)
+    inside = masks.above(grid, 0)
     body = masks.body(inside, grid / step)
     body_px = item.area_px * cv2.countNonZero(body) / cv2.countNonZero(inside)
 

@@ -16,6 +16,8 @@ from foodgauge.vision import masks
 
 _CREASE_DEG = 108.0
 """The widest opening that is a crease. Discs that overlap by a tenth of their area open by 72 degrees."""
+_NOTCH_DEG = 135.0
+"""A notch is too blunt to cut at, but several of them show a heap."""
 _CUSP_DEG = 62.0
 """Between creases this sharp, items lie side by side, and the cut may be long."""
 _NECK = 0.74
@@ -103,7 +105,7 @@ def _creases(mask: Array, radius: float) -> _Creases:
         cross = back[:, 1] * ahead[:, 0] - back[:, 0] * ahead[:, 1]
         opening = np.degrees(np.arctan2(cross, (back * ahead).sum(axis=1))) % 360
         opening[opening > 355] = 0  # the two walls of a hairline crack
-        for index in np.flatnonzero(opening < _CREASE_DEG):
+        for index in np.flatnonzero(opening < _NOTCH_DEG):
             near = opening.take(range(index - step, index + step + 1), mode="wrap")
             if near.argmin() == step:
                 inward = -(back[index] + ahead[index])
@@ -116,6 +118,7 @@ def _cuts(creases: _Creases, mask: Array, radius: float) -> list[_Cut]:
     """Pairs of creases that face each other, shortest first. Each crease is used once."""
     pairs = []
     order = np.argsort(creases.points[:, 0])
+    order = order[creases.opening_deg[order] < _CREASE_DEG]
     stops = np.searchsorted(creases.points[order, 0], creases.points[order, 0] + 6 * radius)
     for rank, first in enumerate(order):
         others = order[rank + 1 : stops[rank]]
@@ -154,7 +157,7 @@ def _apply(cuts: list[_Cut], mask: Array, depths: Array) -> tuple[Array, list[in
     for index, cut in enumerate(cuts):
         x, y = cut.ends.mean(axis=0).round().astype(int)
         beside = labels[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]
-        sides = np.unique(beside[beside > 0])
+        sides = np.unique(beside[beside > 0]).astype(int)
         if len(sides) < 2:
             doubtful.append(index)
             continue
@@ -196,12 +199,13 @@ def _parts(blob: Item, labels: Array, creases: _Creases, cuts: list[_Cut]) -> li
 
 def _is_clump(mask: Array, openings_deg: Array) -> bool:
     """Several creases in a body that is ragged and large for its thickness, though smooth between them."""
-    if len(openings_deg) < 2:
+    creases = np.count_nonzero(openings_deg < _CREASE_DEG)
+    if creases < 2 and len(openings_deg) < 3 + (not creases):
         return False
     depths = masks.depth(mask)
     body = masks.body(mask, depths)
     is_smooth = cv2.countNonZero(body) > 0.96 * cv2.countNonZero(mask)
-    return _solidity(body) < (0.85 if len(openings_deg) == 2 else 0.9) and (is_smooth or depths.max() < 25)
+    return _solidity(body) < (0.9 if creases > 2 else 0.85) and (is_smooth or depths.max() < 25)
 
 
 def join_halves(blobs: list[Item]) -> list[Item]:
@@ -227,7 +231,7 @@ def _has_flat_side(blob: Item) -> bool:
 
 def _rounded_whole(first: Item, second: Item) -> Item | None:
     points = np.concatenate([first.outline, second.outline])
-    corners = cv2.convexHull(points, returnPoints=False).ravel()
+    corners = cv2.convexHull(points, returnPoints=False).ravel().astype(int)
     area = cv2.contourArea(points[corners])
     in_first = corners < len(first.outline)
     bridges = np.hypot(*(points[corners] - points[np.roll(corners, 1)]).T)[in_first != np.roll(in_first, 1)]

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import pytest
+
+from foodgauge import InputError, Recipe
+from foodgauge.files.recipes import read_recipe
+
+
+def recipe_of(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "r.toml").write_bytes(text.encode(encoding))
+    return read_recipe(tmp_path / "r.toml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_recipe_changes_its_base(tmp_path, encoding):
+    recipe = recipe_of(tmp_path, 'base = "Radish"\r\nFeatures = ["Color"]\r\n[find]\r\nmin_area_px = 500\r\n', encoding)
+    assert (recipe.features, recipe.find.min_area_px, recipe.find.threshold) == (("colour",), 500, "otsu")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[find]\ntreshold = 3", "unknown key 'find.treshold'. Did you mean 'threshold'"),
+        ("mm_per_px = 0.2", r"'mm_per_px' belongs under \[calibration\]"),
+        ("[calibration]\nmm_per_px = 0,2", "not valid TOML.*line 2.*with a point"),
+        ("[calibration]\nmm_per_px = -1", "'calibration.mm_per_px' is -1"),
+        ("[calibration]\nmm_per_px = 1\nmarker_mm = 50", "only one of"),
+        ("[find]\nthreshold = 300", "from 0 to 254"),
+        ("[find]\nbackground = 'gone.jpg'", "there is no photo"),
+        ("base = 'raddish'", "Did you mean 'radish'"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_key(tmp_path, text, message):
+    with pytest.raises(InputError, match=rf"r\.toml.*{message}"):
+        recipe_of(tmp_path, text)
+
+
+@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "examples").glob("*.toml")), ids=lambda p: p.name)
+def test_an_example_recipe_is_valid_and_sets_something(path):
+    assert read_recipe(path) != Recipe()

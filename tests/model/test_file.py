@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import foodgauge
+from foodgauge import InputError
+from scenes import ellipsoid_g, one_ellipse, save
+
+
+def test_plain_onnxruntime_gives_the_same_prediction_and_interval(model_path):
+    photo = one_ellipse(120, 70)
+    session = onnxruntime.InferenceSession(model_path)
+    card = json.loads(session.get_modelmeta().custom_metadata_map["foodgauge"])
+    features = foodgauge.measure(photo)[[entry["name"] for entry in card["inputs"]]].to_numpy(float)
+    ours = foodgauge.load(model_path).predict(photo).iloc[0]
+    assert np.ravel(session.run(None, {"features": features})) == pytest.approx(
+        ours[["mass_g", "mass_g_low", "mass_g_high"]].tolist()
+    )
+    assert (card["format"], card["target"], card["model_id"]) == (1, "mass_g", ours["model_id"])
+    assert ours["mass_g"] == pytest.approx(ellipsoid_g(120, 70), rel=0.03)
+    assert ours["flags"] == ""
+
+
+@pytest.mark.parametrize(
+    ("photo", "flag"),
+    [
+        (one_ellipse(290, 200, 0), "out_of_range"),
+        (one_ellipse(140, 100)[::2, ::2], "resolution"),
+        (one_ellipse(120, 70) // 2 + 90, "light"),
+    ],
+    ids=["twice the size", "half the resolution", "other light"],
+)
+def test_what_training_never_saw_is_flagged_and_still_predicted(trained, photo, flag):
+    row = trained.model.predict(photo).iloc[0]
+    assert flag in row["flags"].split(";")
+    assert row["mass_g"] > 0
+
+
+def test_a_training_photo_is_known_under_any_name(trained, weighed, tmp_path):
+    (tmp_path / "copy.png").write_bytes((weighed.parent / "photos" / "p3.png").read_bytes())
+    new = save(tmp_path / "p3.png", one_ellipse(120, 70))
+    assert trained.model.predict([tmp_path / "copy.png", new])["flags"].tolist() == ["trained_on", ""]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [
+        ({"foodgauge": '{"format": 99}'}, "model format 99, which is newer.*Upgrade"),
+        ({}, "an ONNX file, but not a foodgauge model"),
+        ({"foodgauge": '{"format": 1}'}, "damaged"),
+        ({"foodgauge": "[1"}, "damaged"),
+    ],
+)
+def test_a_newer_or_foreign_model_is_refused(model_path, tmp_path, metadata, message):
+    model = onnx.load(model_path)
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, tmp_path / "other.onnx")
+    with pytest.raises(InputError, match=rf"other\.onnx.*{message}"):
+        foodgauge.load(tmp_path / "other.onnx")
+
+
+def test_a_truncated_model_is_refused(model_path, tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(model_path.read_bytes()[:200])
+    with pytest.raises(InputError, match=r"cut\.onnx is not a model"):
+        foodgauge.load(tmp_path / "cut.onnx")
