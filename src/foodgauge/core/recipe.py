@@ -33,7 +33,7 @@ class _Section(BaseModel):
 class Finding(_Section):
     """How items are told from the background."""
 
-    background: str | None = Field(None, repr=False)
+    background: str | None = Field(default=None, repr=False)
     """A photo of the empty background, embedded as a data URI so that it travels with the recipe."""
     channel: Channel | None = None
     steps: tuple[Step, ...] = ()

@@ -23,7 +23,7 @@ def predictions(model: ModelFile, inputs: Sequence[Sequence[float | None]]) -> l
     if complete.any():
         outputs = model.run(x[complete])
         limits = np.array([valid_range(entry) for entry in card.inputs])
-        outside = ((x < limits[:, 0]) | (x > limits[:, 1])).any(axis=1)
+        outside = np.asarray(((x < limits[:, 0]) | (x > limits[:, 1])).any(axis=1))
         values = np.column_stack([outputs[name] for name in ("prediction", "low", "high")]).tolist()
         for index, numbers in zip(np.flatnonzero(complete), values, strict=True):
             rows[index] = {"flags": "out_of_range" if outside[index] else ""}

@@ -45,9 +45,10 @@ def find_coin(picture: Array, pointed_at: bool = False) -> Circle | None:
     circles = [circle for circle in find_circles(picture, least, most) if circle.support > 0.65]
     # An inner ring of the coin, or the hollow of an apple's stalk, lies within a slightly larger rim.
     circles = [c for c in circles if not any(_encloses(other, c) for other in circles)]
-    chromas = {circle: chroma_along(picture, circle, (0.3, 0.55, 0.8)) for circle in circles}
-    silver = [circle for circle in circles if chromas[circle] < 22]
-    brass = [c for c in circles if chromas[c] < 50 and c.support > 0.85 and c.diameter_px < 0.16 * short]
+    tints = {circle: tint_along(picture, circle, (0.3, 0.55, 0.8)) for circle in circles}
+    silver = [circle for circle in circles if abs(tints[circle]) < 22]
+    yellowish = [c for c in circles if abs(tints[c]) < 50 and tints[c].imag > abs(tints[c].real)]
+    brass = [c for c in yellowish if c.support > 0.85 and c.diameter_px < 0.16 * short]
     candidates = sorted(circles if pointed_at else silver or brass, key=lambda circle: -circle.support)
     rivals = [c for c in candidates[1:] if abs(c.diameter_px / candidates[0].diameter_px - 1) > 0.04]
     if not candidates or (rivals and rivals[0].support > candidates[0].support - 0.05):
@@ -123,9 +124,9 @@ def _encloses(outer: Circle, inner: Circle) -> bool:
     return outer.diameter_px > inner.diameter_px and masks.contains(outer.outline(), inner.centre)
 
 
-def chroma_along(picture: Array, circle: Circle, shares: tuple[float, ...]) -> float:
-    """The median chroma on rings at some shares of a circle's radius."""
+def tint_along(picture: Array, circle: Circle, shares: tuple[float, ...]) -> complex:
+    """The median a* + i b* on rings at some shares of a circle's radius. Its modulus is the chroma."""
     points = np.concatenate([circle.outline(share) for share in shares]).astype(int)
     x, y = np.clip(points, 0, np.array(picture.shape[1::-1]) - 1).T
     lab = to_lab(picture[y, x])
-    return masks.quantile(np.hypot(lab[:, 1], lab[:, 2]), 0.5)
+    return complex(masks.quantile(lab[:, 1], 0.5), masks.quantile(lab[:, 2], 0.5))

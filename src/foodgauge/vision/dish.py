@@ -8,7 +8,7 @@ import numpy as np
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 from foodgauge.vision import masks
-from foodgauge.vision.circles import chroma_along, find_plate
+from foodgauge.vision.circles import find_plate, tint_along
 from foodgauge.vision.colour import chroma_of, pixels_of, to_lab
 from foodgauge.vision.segment import find_blobs
 
@@ -64,7 +64,7 @@ def look_on_plate(picture: Array, blobs: list[Item], least_px: float) -> list[It
     if circle := find_plate(picture):
         rim = np.clip(circle.outline().round(), 0, np.array(picture.shape[1::-1]) - 1).astype(np.int32)
         # Where the plate's own rim was missed, the circle is a fruit, and has more colour than what is around it.
-        inner, outer = (chroma_along(picture, circle, shares) for shares in ((0.8, 0.9), (1.1, 1.2)))
+        inner, outer = (abs(tint_along(picture, circle, shares)) for shares in ((0.8, 0.9), (1.1, 1.2)))
         rims = [rim] if inner < outer + GREY or circle.diameter_px > 0.7 * min(picture.shape[:2]) else rims or [rim]
     if not rims:
         return []

@@ -132,7 +132,7 @@ def _cuts(creases: _Creases, mask: Array, radius: float) -> list[_Cut]:
     cuts, used = [], set[int]()
     for _, first, second, cusp in sorted(pairs):
         ends = creases.points[[first, second]]
-        x, y = np.linspace(*ends, 9)[1:-1].round().astype(int).T
+        x, y = np.linspace(ends[0], ends[1], 9)[1:-1].round().astype(int).T
         if first not in used and second not in used and mask[y, x].all():
             used |= {first, second}
             # The creases lie on the body, and the cut must pass through the thin parts beyond it too.
