@@ -67,6 +67,7 @@ class PhotoFinder:
             return same or (alike if stem.isdecimal() and not kind else [])
 
         found = [] if typed.anchor else [p for folder in self._walk(folders) for p in matching(self._listing(folder))]
+        found = found or matching(self._listing(exact.parent))
         if not found:
             found = [path for path in matching(self._everything) if self._lies_in(path, folders, bool(typed.anchor))]
         if len(found) > 1:

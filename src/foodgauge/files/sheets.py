@@ -178,7 +178,7 @@ def _sheet(path: Path, grid: Grid, header_index: int) -> Sheet:
 def _is_aside(cells: list[str | float], header: list[str]) -> bool:
     """A comment, a row of totals, the header again, or a note beside the table."""
     first = next(cell for cell in cells if cell != "")
-    if isinstance(first, str) and (_SUMMARY.fullmatch(first) or (first.startswith("#") and _filled(cells) == 1)):
+    if isinstance(first, str) and (_SUMMARY.fullmatch(first) or (first.startswith(("#", "```")) and _filled(cells) == 1)):
         return True
     return cells[: len(header)] == header or not any(
         cell != "" and name for cell, name in zip(cells, header, strict=False)

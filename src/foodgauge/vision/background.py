@@ -29,7 +29,8 @@ def estimate_background(picture: Array, within: Array | None = None) -> tuple[Ar
     if within is not None:
         allowed = (cv2.resize(within, size, interpolation=cv2.INTER_AREA) > 250).astype(np.uint8)
         allowed[size[1] // 2, size[0] // 2] |= not allowed.any()
-    seen = flooded = _smooth_border_area(grid, allowed).ravel()
+    area = _smooth_border_area(grid, allowed)
+    seen = flooded = (area if within is not None else _or_corners(grid, area)).ravel()
 
     colours = grid.reshape(-1, 3).astype(np.float32)
     terms, stiffness = _polynomials(*size)
@@ -72,6 +73,17 @@ def _smooth_border_area(grid: Array, allowed: Array) -> Array:
     alike = (np.abs(grid - colour) @ _THIRDS.T)[..., 0] < 8
     area: Array = main | (alike & smooth)
     return area
+
+
+def _or_corners(grid: Array, area: Array) -> Array:
+    """A photo that is cropped close to its item has most of its border on the item, and background in the corners."""
+    corners = [0, 0, -1, -1], [0, -1, 0, -1]
+    if np.count_nonzero(area[corners]) > 1:
+        return area
+    gaps = np.abs(grid - np.median(grid[corners], axis=0)).max(axis=2)
+    is_plain = np.count_nonzero(gaps[corners] < 6) >= 3 and gaps[area].min(initial=255) > 30
+    alike: Array = gaps < 6
+    return alike if is_plain else area
 
 
 @lru_cache(maxsize=8)
