@@ -1,6 +1,6 @@
 """Time foodgauge beside each peer, in one run and on the same input. The scenes are simulated.
 
-python benchmarks/speed.py [shape] [radish] [ga] [train] [batch]
+python benchmarks/speed.py [shape] [radish] [ga] [texture] [train] [batch]
 """
 
 import contextlib
@@ -23,6 +23,7 @@ import foodgauge
 from foodgauge.files.photos import encode
 from foodgauge.files.recipes import read_recipe
 from foodgauge.simulate.radishes import Placed, Radish, render
+from foodgauge.simulate.sheets import sheet
 from foodgauge.vision import chain
 from foodgauge.vision.pipeline import analyse
 
@@ -154,6 +155,61 @@ def ga():
     show(f"GA-ELM, {model.population} x {model.generations}", times[0], "PyGAD with hpelm", times[1], 8, detail)
 
 
+RADIOMICS = """
+import logging, statistics, sys, time
+import numpy as np, SimpleITK as sitk
+from radiomics import glcm, glrlm
+logging.disable()
+levels = np.load(sys.argv[1])[None].astype(np.int32)
+image, mask = sitk.GetImageFromArray(levels), sitk.GetImageFromArray(np.ones_like(levels))
+wanted = {
+    glcm.RadiomicsGLCM: "JointEnergy Contrast Correlation Idm",
+    glrlm.RadiomicsGLRLM: "ShortRunEmphasis LongRunEmphasis GrayLevelNonUniformityNormalized"
+    " RunLengthNonUniformityNormalized",
+}
+times = []
+for _ in range(5):
+    start, values = time.perf_counter(), []
+    for kind, names in wanted.items():
+        features = kind(image, mask, binWidth=1, force2D=True)
+        for name in names.split():
+            features.enableFeatureByName(name)
+        results = features.execute()
+        values += [float(results[name]) for name in names.split()]
+    times.append(1000 * (time.perf_counter() - start))
+print(statistics.median(times), *values)
+"""
+
+
+def texture():
+    """pyradiomics needs an environment of its own: name its Python in RADIOMICS_PYTHON."""
+    from skimage.feature import graycomatrix, graycoprops
+
+    rng = np.random.default_rng(3)
+    scenes = {"sheet": sheet(6, rng, (1024, 1024)), "noise": rng.integers(0, 256, (1024, 1024, 3), np.uint8)}
+    for name, picture in scenes.items():
+        levels = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) // 8
+
+        def ours(picture=picture):
+            return foodgauge.measure(picture, features=["texture"], whole_frame=True)
+
+        def peer(levels=levels):
+            return graycomatrix(levels, [1], np.radians([0, 45, 90, 135]), 32, symmetric=True, normed=True)
+
+        values = ours()[["asm", "con", "cor", "idm", "sre", "lre", "gld", "rld"]].to_numpy()[0]
+        np.testing.assert_allclose(values[1], graycoprops(peer(), "contrast").mean(), rtol=1e-6)
+        times = race(ours, peer, 21)
+        show(f"Nine features, {name}", times[0], "scikit-image's GLCM alone", times[1], 1)
+        if python := os.environ.get("RADIOMICS_PYTHON"):
+            with tempfile.TemporaryDirectory() as folder:
+                np.save(f"{folder}/levels.npy", levels)
+                peer_ms, *theirs = map(
+                    float, subprocess.check_output([python, "-c", RADIOMICS, f"{folder}/levels.npy"]).split()
+                )
+            np.testing.assert_allclose(values, theirs, rtol=1e-5, atol=1e-7)
+            show(f"Nine features, {name}", times[0], "pyradiomics", peer_ms, 25)
+
+
 def watched(*arguments):
     """Run a command. Returns its seconds, and the memory of all its processes over time, in MB."""
     import psutil
@@ -191,6 +247,6 @@ def batch(photos=10_000):
 
 if __name__ == "__main__":
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    benchmarks = {function.__name__: function for function in (shape, radish, ga, train, batch)}
+    benchmarks = {function.__name__: function for function in (shape, radish, ga, texture, train, batch)}
     for chosen in sys.argv[1:] or benchmarks:
         benchmarks[chosen]()

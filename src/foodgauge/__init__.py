@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from foodgauge.api.measuring import measure
     from foodgauge.api.predicting import Model, load
     from foodgauge.api.steps import steps
+    from foodgauge.api.studies import Study, study
     from foodgauge.api.training import Training, train
     from foodgauge.core.recipe import Recipe
 
 __all__ = [
-    "Evaluation", "InputError", "Model", "Recipe", "Training", "__version__",
-    "evaluate", "load", "measure", "steps", "train",
+    "Evaluation", "InputError", "Model", "Recipe", "Study", "Training", "__version__",
+    "evaluate", "load", "measure", "steps", "study", "train",
 ]  # fmt: skip
 
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "api.measuring": ("measure",),
     "api.predicting": ("Model", "load"),
     "api.steps": ("steps",),
+    "api.studies": ("Study", "study"),
     "api.training": ("Training", "train"),
     "core.recipe": ("Recipe",),
 }

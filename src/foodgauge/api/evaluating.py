@@ -12,20 +12,25 @@ import numpy as np
 import pandas as pd
 
 from foodgauge.api.grouping import group_names, photo_names
-from foodgauge.api.jobs import Sources, paths_among
+from foodgauge.api.jobs import Batch, Sources, paths_among
 from foodgauge.api.labelled import Labelled, Sample, gather, order_warning
 from foodgauge.api.options import Options, PathLike
 from foodgauge.api.predicting import Model, load
 from foodgauge.api.results import results_of
-from foodgauge.core.errors import InputError, counted
-from foodgauge.core.types import Array
+from foodgauge.api.targets import words_of
+from foodgauge.core.errors import InputError, counted, listing
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output, write_bytes
-from foodgauge.files.sheets import key, text_of
+from foodgauge.files.sheets import folded, key, text_of
 from foodgauge.learn.examples import linked_groups
+from foodgauge.model.card import Card
+from foodgauge.report.classes import Classes
 from foodgauge.report.evaluation import Comparison, against_table, evaluation_page, evaluation_sentence, parts_table
-from foodgauge.report.numbers import Results, figure_rows
-from foodgauge.stats.agreement import Agreement, agreement, error_gap
+from foodgauge.report.numbers import Numbers
+from foodgauge.report.results import Results
+from foodgauge.stats.agreement import Agreement
+from foodgauge.stats.confusion import Confusion
+from foodgauge.stats.panel import Panel
 
 log = logging.getLogger(__name__)
 
@@ -33,18 +38,31 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Evaluation:
     model: Model
-    figures: Agreement
     unmeasured: int
     """Rows with a value that got no prediction. They are in none of the figures."""
     flagged: dict[str, int]
-    by: dict[str, Agreement]
-    against: Comparison | None
+    panel: Panel | None
     notes: list[str]
     results: Results = field(repr=False)
+    parts: dict[str, Results] = field(repr=False)
+    comparison: Comparison | None = field(repr=False)
+
+    @property
+    def figures(self) -> Agreement | Confusion:
+        return self.results.figures
+
+    @property
+    def by(self) -> dict[str, Agreement | Confusion]:
+        return {name: part.figures for name, part in self.parts.items()}
+
+    @property
+    def against(self) -> Agreement | Confusion | None:
+        """The older model's figures, on the rows that both predicted."""
+        return self.comparison.old.figures if self.comparison else None
 
     @property
     def summary(self) -> str:
-        return evaluation_sentence(self.results, self.unmeasured, self.against)
+        return evaluation_sentence(self.results, self.unmeasured, self.comparison)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -52,19 +70,24 @@ class Evaluation:
 
     def tables(self) -> list[list[Sequence[str]]]:
         """The figures as rows of text."""
-        figures: list[Sequence[str]] = [row[:2] for row in figure_rows(self.figures, self.results.unit)]
+        figures: list[Sequence[str]] = [row[:2] for row in self.results.figure_rows()]
         figures += [(f"Flagged {word}", str(count)) for word, count in self.flagged.items()]
-        parts = [parts_table(self.by)] if self.by else []
-        parts += [against_table(self.model.card, self.against)] if self.against else []
-        return [figures, *([table.header, *table.rows] for table in parts)]
+        more = self.results.details() + ([parts_table(self.parts)] if self.parts else [])
+        more += [against_table(self.model.card, self.comparison)] if self.comparison else []
+        return [figures, *([table.header, *table.rows] for table in more)]
 
     def to_dict(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
-        card = self.model.card
-        data = {"model_id": card.model_id, "target": card.target, **asdict(self.figures)}
+        card, results, other = self.model.card, self.results, self.comparison
+        data = {"model_id": card.model_id, "target": card.target, "task": card.task, **asdict(self.figures)}
         data |= {"unmeasured": self.unmeasured, "flagged": self.flagged, "notes": self.notes}
-        data |= {"by": {name: asdict(figures) for name, figures in self.by.items()}} if self.by else {}
-        data |= {"against": asdict(self.against)} if self.against else {}
+        data |= {"grades": asdict(results.graded.figures)} if isinstance(results, Numbers) and results.graded else {}
+        data |= {"panel": asdict(self.panel)} if self.panel else {}
+        data |= {"by": {name: asdict(figures) for name, figures in self.by.items()}} if self.parts else {}
+        if other:
+            gap = other.new.gap_to(other.old)
+            both = {"old": asdict(other.old.figures), "new": asdict(other.new.figures), "gap": gap and asdict(gap)}
+            data["against"] = {"model_id": other.model_id, **both}
         result: dict[str, Any] = _finite(data)
         return result
 
@@ -72,9 +95,10 @@ class Evaluation:
         """Write the report (.html), or the table of predictions (.csv, .xlsx)."""
         if Path(path).suffix.lower() in tables.SUFFIXES:
             tables.write_table(Path(path), self.results.columns, self.results.rows)
-        else:
-            page = evaluation_page(self.model.card, self.results, self.summary, self.by, self.against, self.notes)
-            write_bytes(Path(path), page.encode("utf-8", "replace"))
+            return
+        card = self.model.card
+        page = evaluation_page(card, self.results, self.summary, self.parts, self.comparison, self.panel, self.notes)
+        write_bytes(Path(path), page.encode("utf-8", "replace"))
 
 
 def evaluate(
@@ -84,6 +108,7 @@ def evaluate(
     *,
     by: str | None = None,
     against: Model | PathLike | None = None,
+    judges: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Compare a model's predictions with a sheet's values: overall, `by` a column, and `against` an older model."""
@@ -93,52 +118,53 @@ def evaluate(
     model = model if isinstance(model, Model) else load(model)
     older = against if against is None or isinstance(against, Model) else load(against)
     card = model.card
-    if older and key(older.card.target) != key(card.target):
-        raise InputError(f"--against: that model predicts {older.card.target}, not {card.target}. Give one that does.")
+    if older and (key(older.card.target), older.card.task) != (key(card.target), card.task):
+        raise InputError(
+            f"--against: that model predicts {older.card.target} as a {older.card.task}, not {card.target} as a"
+            f" {card.task}. Give one that does."
+        )
 
-    labelled = _predicted(model, sheets, settings, by)
+    batch, labelled = _predicted(model, sheets, settings, by, words_of(judges))
     samples = labelled.samples
-    predicted, low, high = (_column(samples, name) for name in card.output_columns)
-    groups = linked_groups(photo_names(samples), group_names(samples, card.group or ""))
-    results = results_of(card, samples, predicted, (low, high), groups)
+    results = _results(card, samples)
     flagged = Counter(word for sample in samples for word in sample.flags.split(";") if word)
     notes = [*_overlap(samples, "the model"), *order_warning(samples, card.target), *labelled.notes(card.target)]
+    if isinstance(results, Classes) and (unknown := results.classes[len(card.classes) :]):
+        notes.append(f"The model has no class {listing(unknown)}, so those rows count as mistakes.")
 
-    parts = {}
-    if by:
-        names = np.array([text_of(sample.entry.values.get(by)) for sample in samples])
-        spellings = {name.casefold(): name for name in names[::-1].tolist()}
-        folded = np.array([name.casefold() for name in names.tolist()])
-        for name in dict.fromkeys(folded.tolist()):
-            own = folded == name
-            figures = agreement(results.measured[own], predicted[own], groups[own], (low[own], high[own]))
-            parts[spellings[name] or "(blank)"] = figures
+    names = [text_of(sample.entry.values.get(by)) for sample in samples] if by else []
+    spellings, keys = {folded(name): name for name in reversed(names)}, np.array([folded(name) for name in names])
+    parts = {spellings[name] or "(blank)": results.among(keys == name) for name in dict.fromkeys(keys.tolist())}
     comparison = None
     if older:
-        theirs = _predicted(older, sheets, replace(settings, overlays=None), None).samples
-        comparison = _compare(samples, results, older, theirs)
+        theirs = _predicted(older, sheets, replace(settings, overlays=None), None, batch.judges)[1].samples
+        comparison = _compare(card, samples, older.card, theirs)
         notes += _overlap(theirs, "the older model")
     for text in notes:
         log.warning("%s", text)
     evaluation = Evaluation(
-        model, results.figures, len(labelled.left_out), dict(flagged), parts, comparison, notes, results
+        model, len(labelled.left_out), dict(flagged), batch.panel, notes, results, parts, comparison
     )
     if output is not None:
         evaluation.save(output)
     return evaluation
 
 
-def _predicted(model: Model, sheets: Sources, options: Options, by: str | None) -> Labelled:
+def _predicted(
+    model: Model, sheets: Sources, options: Options, by: str | None, judges: tuple[str, ...]
+) -> tuple[Batch, Labelled]:
     target = model.card.target
-    labelled = gather(*model.prepare(sheets, options, labelled=True, texts=(by,) if by else ()), options)
+    batch, plan = model.prepare(sheets, options, labelled=True, texts=(by,) if by else (), judges=judges)
+    labelled = gather(batch, plan, options)
     labelled.keep(lambda sample: sample.record.values.get(target) is not None, "an input is empty.")
     if not labelled.samples:
         raise InputError(f"No row has both a {target} and a prediction. {' '.join(labelled.notes(target))}")
-    return labelled
+    return batch, labelled
 
 
-def _column(samples: Sequence[Sample], name: str) -> Array:
-    return np.array([sample.record.values[name] for sample in samples], float)
+def _results(card: Card, samples: Sequence[Sample]) -> Results:
+    groups = linked_groups(photo_names(samples), group_names(samples, card.group or ""))
+    return results_of(card, samples, [sample.record.values for sample in samples], groups)
 
 
 def _overlap(samples: Sequence[Sample], whose: str) -> list[str]:
@@ -149,21 +175,16 @@ def _overlap(samples: Sequence[Sample], whose: str) -> list[str]:
     return [warning] if seen else []
 
 
-def _compare(samples: Sequence[Sample], results: Results, older: Model, theirs: Sequence[Sample]) -> Comparison:
+def _compare(card: Card, samples: Sequence[Sample], older: Card, theirs: Sequence[Sample]) -> Comparison:
     """On the rows that both models could predict."""
     known = {(sample.entry.place, sample.entry.number): sample for sample in theirs}
-    pairs = [known.get((sample.entry.place, sample.entry.number)) for sample in samples]
-    both = np.array([pair is not None for pair in pairs])
-    if not both.any():
+    pairs = [
+        (sample, known[place]) for sample in samples if (place := (sample.entry.place, sample.entry.number)) in known
+    ]
+    if not pairs:
         raise InputError("--against: no row was predicted by both models. Evaluate each alone to see why.")
-    old, low, high = (_column([pair for pair in pairs if pair], name) for name in older.card.output_columns)
-    measured, new, groups = results.measured[both], results.predicted[both], results.groups[both]
-    return Comparison(
-        older.card.model_id,
-        agreement(measured, old, groups, (low, high)),
-        agreement(measured, new, groups),
-        error_gap(measured, new, old, groups),
-    )
+    new, old = zip(*pairs, strict=True)
+    return Comparison(older.model_id, _results(older, old), _results(card, new))
 
 
 def _finite(value: Any) -> Any:

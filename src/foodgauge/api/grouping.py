@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from foodgauge.api.labelled import Sample
 from foodgauge.core.types import Array
-from foodgauge.files.sheets import key, text_of
+from foodgauge.files.sheets import folded, key, text_of
 from foodgauge.learn.examples import linked_groups, repeats_specimens
 
 _SPECIMEN_WORDS = {"item", "specimen", "sample", "id", "fruit", "piece", "individual", "object", "group"}
@@ -20,7 +20,7 @@ class Grouping:
 
 def group_names(samples: Sequence[Sample], column: str) -> list[Hashable]:
     """`A1 ` and `a1` are one group. A blank is in none."""
-    return [" ".join(text_of(sample.entry.values.get(column)).casefold().split()) or None for sample in samples]
+    return [folded(text_of(sample.entry.values.get(column))) or None for sample in samples]
 
 
 def photo_names(samples: Sequence[Sample]) -> list[Hashable]:

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
-from foodgauge.core.recipe import Recipe
-from foodgauge.vision import pipeline, shape
+from foodgauge.core.recipe import Family, Recipe
+from foodgauge.vision import patterns, pipeline, shape
+
+SIZES = frozenset(shape.column(name, unit) for name in shape.SIZES for unit in ("px", "mm"))
+ENERGIES = frozenset([*patterns.ENERGY, "con", "lre"])
+SHARES = frozenset([*patterns.COLUMNS["spots"], *patterns.COLUMNS["streaks"]])
 
 _CIRCULAR = ("hue_deg", "lab_hue_deg")
 """359 degrees lies beside 0, which no method here knows. a* and b* hold the same."""
@@ -13,29 +17,33 @@ _FEW_SIZES = {
     "length and width": ("length", "width"),
     "body area and volume": ("body_area", "volume"),
 }
-
-
-def size_columns() -> frozenset[str]:
-    return frozenset(shape.column(name, unit) for name in shape.SIZES for unit in ("px", "mm"))
+_TOGETHER: tuple[tuple[Family, ...], ...] = (
+    ("shape", "colour"),
+    ("colour", "tone"),
+    ("colour", "texture"),
+    ("spots", "streaks"),
+    ("energy", "spots", "streaks"),
+)
 
 
 def input_families(recipe: Recipe, scaled: bool) -> dict[str, tuple[str, ...]]:
-    """A few sizes, each family of features alone, and all together."""
+    """A few sizes, each family of features alone, some that belong together, and all."""
     unit = "mm" if scaled else "px"
-    families: dict[str, tuple[str, ...]] = {
+    alone = {
         family: tuple(name for name in pipeline.family_columns(family, recipe, unit) if name not in _CIRCULAR)
         for family in recipe.features
     }
-    if len(families) > 1:
-        families[" + ".join(families)] = sum(families.values(), ())
-    if "shape" in families:
-        few = {name: tuple(shape.column(size, unit) for size in sizes) for name, sizes in _FEW_SIZES.items()}
-        families = few | families
-    return families
+    sets = {name: tuple(shape.column(size, unit) for size in sizes) for name, sizes in _FEW_SIZES.items()}
+    sets = sets if "shape" in alone else {}
+    for families in (*((family,) for family in alone), *_TOGETHER, recipe.features):
+        if alone.keys() >= set(families):
+            name = "all" if len(families) > 3 else " + ".join(families)
+            sets[name] = tuple(column for family in families for column in alone[family])
+    return sets
 
 
 def needed_features(recipe: Recipe, inputs: Sequence[str]) -> list[str]:
-    """The families that a model must measure."""
+    """The families that must be measured to have some inputs."""
     return [
         family
         for family in recipe.features

@@ -11,13 +11,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foodgauge.api.layout import SCALE, Entry, Wanted, entries_of, image_column, is_header_cell
+from foodgauge.api.layout import SCALE, Entry, Wanted, entries_of, image_column, is_header_cell, task_of
+from foodgauge.api.panels import with_consensus
 from foodgauge.core.errors import InputError, counted, listing
 from foodgauge.core.types import Array
 from foodgauge.files import grids
 from foodgauge.files.folders import OVERLAY, PhotoFinder, photos_in
 from foodgauge.files.photos import as_photo
 from foodgauge.files.sheets import Sheet, read_sheets
+from foodgauge.stats.panel import Panel
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,9 @@ class Batch:
     """The sheets' columns that go into the output."""
     sheets: list[Sheet] = field(default_factory=list)
     has_scales: bool = False
+    task: str = "number"
+    panel: Panel | None = None
+    judges: tuple[str, ...] = ()
 
     @property
     def has_photos(self) -> bool:
@@ -63,13 +68,26 @@ def collect(sources: Sources, wanted: Wanted, overlays: Path | None = None) -> B
     """The jobs, in the order of the inputs. Every mistake in a sheet shows here, before any photo is read."""
     batch, strays = Batch(), set[Path]()
     given = list(_expanded(as_list(sources)))
+    books = {
+        index: read_sheets(Path(source), lambda cell: is_header_cell(cell, wanted), wanted.tab)
+        for index, source in enumerate(given, 1)
+        if not isinstance(source, np.ndarray)
+        and Path(source).suffix.lower() in grids.SUFFIXES
+        and Path(source).is_file()
+    }
+    sheets, batch.panel, batch.judges = with_consensus([sheet for book in books.values() for sheet in book], wanted)
+    if wanted.target:
+        batch.task = wanted.task or task_of(sheets, wanted.target)
+        wanted = replace(wanted, task=batch.task)
     for index, source in enumerate(given, 1):
         if isinstance(source, np.ndarray):
             name = "array" if len(given) == 1 else f"array {index}"
             batch.jobs.append(Job(name, as_photo(source, f"The {name}")))
-        elif (path := Path(source)).suffix.lower() in grids.SUFFIXES and not path.is_dir():
-            for sheet in read_sheets(path, lambda cell: is_header_cell(cell, wanted), wanted.tab):
-                strays.update(_add_sheet(batch, sheet, wanted))
+        elif index in books:
+            for _ in books[index]:
+                strays.update(_add_sheet(batch, sheets.pop(0), wanted))
+        elif (path := Path(source)).is_dir() and wanted.labelled:
+            _add_sheet(batch, _folder_sheet(path, wanted), replace(wanted, image_column=None))
         elif wanted.labelled:
             raise InputError(f"{source} is not a sheet. Give a CSV or XLSX file that has the column '{wanted.target}'.")
         elif path.is_dir():
@@ -97,6 +115,16 @@ def _expanded(sources: list[Source]) -> Iterator[Source]:
             yield from matches
         else:
             raise InputError(f"There is no file or folder {source}. Check the name.")
+
+
+def _folder_sheet(folder: Path, wanted: Wanted) -> Sheet:
+    """The sheet that a folder stands for, when each of its subfolders holds the photos of one class."""
+    photos = [photo.relative_to(folder) for photo in photos_in(folder)]
+    labels: list[str | float] = [photo.parts[0] if len(photo.parts) > 1 else "" for photo in photos]
+    if not any(labels):
+        raise InputError(f"The folder {folder} has no subfolders of photos. Make one for each class, or give a sheet.")
+    images: list[str | float] = [photo.as_posix() for photo in photos]
+    return Sheet(folder / "*", "", {"image": images, wanted.target or "label": labels}, list(range(1, len(photos) + 1)))
 
 
 def _add_sheet(batch: Batch, sheet: Sheet, wanted: Wanted) -> list[Path]:

@@ -67,7 +67,7 @@ class Labelled:
             if is_usable(sample):
                 usable.append(sample)
             else:
-                reason = flags.MEANINGS["no_scale"] if "no_scale" in sample.flags else cause
+                reason = next((flags.MEANINGS[w] for w in ("no_scale", "too_small") if w in sample.flags), cause)
                 self.left_out.append(f"{sample.name}: {reason}")
         self.samples = usable
 

@@ -1,5 +1,6 @@
 """What a sheet's columns mean: the photo, the item's number, the scale, the target, and the rest."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,12 @@ class Wanted:
     target: str | None = None
     labelled: bool = False
     """Whether every input must be a sheet that has the target."""
+    task: str | None = None
+    """`number` or `class`. None leaves it to the target's cells."""
+    score_range: tuple[float, float] | None = None
+    judges: tuple[str, ...] = ()
+    usual_judges: tuple[str, ...] = ()
+    """Those of a model, which are used where a sheet has them."""
     inputs: tuple[str, ...] = ()
     """Read as numbers wherever the sheet has them."""
     needs_photos: bool = True
@@ -51,7 +58,8 @@ class Entry:
 
 def is_header_cell(cell: str, wanted: Wanted) -> bool:
     if wanted.labelled and wanted.target:
-        return key(cell) == key(wanted.target) or _number_in(cell, _stems(wanted.target)) is not None
+        names = [wanted.target, *wanted.judges, *wanted.usual_judges]
+        return key(cell) in map(key, names) or _number_in(cell, _stems(wanted.target)) is not None
     names = [wanted.image_column] if wanted.image_column else [*_IMAGE_NAMES, *wanted.inputs]
     return key(cell) in map(key, names)
 
@@ -116,9 +124,34 @@ def entries_of(sheet: Sheet, image: str | None, wanted: Wanted) -> tuple[list[En
     return entries, [*columns, *([label_name] if label_name and not wanted.target else [])]
 
 
+def task_of(sheets: Sequence[Sheet], target: str) -> str:
+    """A target is a number where its cells are."""
+    columns = [
+        (sheet, name)
+        for sheet in sheets
+        for name in ([target] if sheet.find(target) else _wide_columns(sheet, target).values())
+    ]
+    return "number" if sheets and all(sheet.is_numeric(name) for sheet, name in columns) else "class"
+
+
+def scores_of(sheet: Sheet, column: str, wanted: Wanted) -> list[float | None]:
+    """A column's numbers, which must lie within the range of the scores, where there is one."""
+    scores = sheet.numbers(column)
+    low, high = wanted.score_range or (-math.inf, math.inf)
+    for row, score in enumerate(scores):
+        if score is not None and not low <= score <= high:
+            raise InputError(
+                f"{sheet.place(row)}, column '{column}': the score {score:g} lies outside the bands, which run from"
+                f" {low:g} to {high:g}. Correct it, or train with another --score-range."
+            )
+    return scores
+
+
 def _labels(sheet: Sheet, column: str, wanted: Wanted) -> Sequence[Cell]:
+    if wanted.task == "class":
+        return sheet.labels(column)
     if wanted.labelled:
-        return sheet.numbers(column)
+        return scores_of(sheet, column, wanted)
     try:
         return sheet.numbers(column)
     except InputError:  # it is only carried through

@@ -10,10 +10,12 @@ from foodgauge.api.process import Plan
 from foodgauge.core.errors import InputError
 from foodgauge.model.card import Card
 from foodgauge.model.file import ModelFile
-from foodgauge.vision import pipeline
+from foodgauge.vision import pipeline, surface
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SCALE = "Give --mm-per-px, or a sheet with a column mm_per_px."
 
 
 class Model:
@@ -46,21 +48,26 @@ class Model:
             raise InputError("A model measures with the recipe that it was trained with. Train again to change it.")
         from_sheet = tuple(entry.name for entry in card.inputs if entry.from_sheet)
         wanted = options.wanted(
-            target=card.target, inputs=from_sheet, needs_photos=len(from_sheet) < len(card.inputs), **needs
+            target=card.target,
+            task=card.task,
+            score_range=card.score_range if needs else None,
+            usual_judges=card.judges,
+            inputs=from_sheet,
+            needs_photos=len(from_sheet) < len(card.inputs),
+            **needs,
         )
         batch = collect(inputs, wanted, options.overlay_folder)
         recipe = options.with_scale(card.recipe)
         plan = Plan(recipe, batch.has_scales or recipe.calibration.has_scale, self.file, wanted.labelled)
 
+        if recipe.texture.mm_per_px and not plan.scaled and not surface.COLUMNS.keys().isdisjoint(recipe.features):
+            raise InputError(f"{self.file.name} reads texture in millimetres, so the photos need a scale. {_SCALE}")
         for entry in card.inputs:
             given = entry.from_sheet and all(job.entries and entry.name in job.entries[0].inputs for job in batch.jobs)
             if given or entry.name in pipeline.columns(recipe, plan.scaled):
                 continue
             if entry.name in pipeline.columns(recipe, True):
-                raise InputError(
-                    f"{self.file.name} takes '{entry.name}', so the photos need a scale. Give --mm-per-px, or a"
-                    " sheet with a column mm_per_px."
-                )
+                raise InputError(f"{self.file.name} takes '{entry.name}', so the photos need a scale. {_SCALE}")
             raise InputError(
                 f"{self.file.name} takes '{entry.name}', which no photo gives. Give a sheet with that column."
             )

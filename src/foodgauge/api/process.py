@@ -18,7 +18,7 @@ from foodgauge.files.photos import encode, read_photo
 from foodgauge.model.file import ModelFile
 from foodgauge.model.predict import photo_flags, predictions
 from foodgauge.vision.draw import overlay
-from foodgauge.vision.pipeline import Scene, analyse, background_lab, same_size
+from foodgauge.vision.pipeline import Scene, analyse, background_lab
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,7 @@ def process(plan: Plan, job: Job) -> Outcome:
         outcome.facts = PhotoFacts(digest(picture), (width, height), background_lab(scene), _has_clear_item(scene))
     if plan.model and outcome.facts and scene.items:
         _predict(plan.model, outcome.records)
-        card = plan.model.card
-        is_other_size = not any(same_size(picture, size) for size in card.photos.sizes_px)
-        differences = photo_flags(card, is_other_size and bool(card.photos.sizes_px), outcome.facts.background_lab)
+        differences = photo_flags(plan.model.card, outcome.facts.size_px, outcome.facts.background_lab)
         for record in outcome.records:
             record.flag(differences, outcome.facts.digest in plan.model.digests and "trained_on")
     if job.overlay:
@@ -166,8 +164,10 @@ def _draw(path: Path, plan: Plan, scene: Scene, outcome: Outcome) -> None:
     labels = []
     for record in records:
         lines = [f"#{record.values['number']}"]
-        if plan.model and (value := record.values.get(plan.model.card.target)) is not None:
-            lines.append(f"{plan.model.card.target} {_brief(value)}")
+        if plan.model and (value := record.values.get(target := plan.model.card.target)) is not None:
+            lines.append(f"{target} {_brief(value)}")
+            lines += [f"{sure:.0%} sure"] if (sure := record.values.get(f"{target}_confidence")) else []
+            lines += [str(grade)] if (grade := record.values.get(f"{target}_grade")) else []
         if record.is_labelled and record.entry and record.entry.label is not None:
             lines.append(f"sheet: {_brief(record.entry.label, 6)}")
         labels.append(lines)

@@ -63,7 +63,7 @@ def measure(
     tab: o.Tab = None,
     workers: o.Workers = None,
 ) -> None:
-    """Measure the size, shape and colour of each item in photos."""
+    """Measure the size, shape, colour or texture of each item in photos."""
     from foodgauge.api.measuring import measure_table
     from foodgauge.api.options import Options
 
@@ -77,19 +77,18 @@ def measure(
 @app.command()
 def train(
     sheets: o.Sheets,
-    target: Annotated[str, Option(metavar="COLUMN", help="The column to learn, such as mass_g.")],
     output: Annotated[Path, Option("--output", "-o", help="NAME.onnx. The report goes beside it, as NAME.html.")],
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold.")] = None,
-    method: Annotated[
-        str, Option(metavar="NAME", help="auto, power-law, ridge, elm, ga-elm, ann or gbdt; or several, with commas.")
-    ] = "auto",
-    inputs: Annotated[
-        str | None, Option(metavar="A,B", help="Learn from these measurements, or from these columns of the sheet.")
-    ] = None,
-    hidden: Annotated[
-        int | None, Option(metavar="N", help="Hidden neurons of elm and ann; the most for ga-elm.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    target: o.Target = None,
+    task: o.Task = None,
+    group: o.Group = None,
+    method: Annotated[str, Option(metavar="NAME", help=f"auto, {o.METHODS}")] = "auto",
+    inputs: o.Measurements = None,
+    judges: o.Judges = None,
+    bands: o.Bands = None,
+    grades: o.Grades = None,
+    score_range: o.ScoreRange = None,
+    hidden: o.Hidden = None,
+    seed: o.Seed = 0,
     note: Annotated[str, Option(metavar="TEXT", help="Kept in the model, and shown in its reports.")] = "",
     recipe: o.RecipeName = None,
     features: o.Features = None,
@@ -110,6 +109,41 @@ def train(
         training = train(**arguments, progress=progress)
     print(training.summary)
     say(f"Wrote {output} ({training.model.card.method}) and its report, {output.with_suffix('.html')}.")
+
+
+@app.command()
+def study(
+    kind: Annotated[str, typer.Argument(metavar="methods|features|families")],
+    sheets: o.Sheets,
+    output: Annotated[Path | None, Option("--output", "-o", help="A report (.html) or a table (.csv, .xlsx).")] = None,
+    target: o.Target = None,
+    task: o.Task = None,
+    group: o.Group = None,
+    method: Annotated[str | None, Option(metavar="NAME", help=o.METHODS)] = None,
+    inputs: o.Measurements = None,
+    judges: o.Judges = None,
+    bands: o.Bands = None,
+    grades: o.Grades = None,
+    score_range: o.ScoreRange = None,
+    hidden: o.Hidden = None,
+    seed: o.Seed = 0,
+    recipe: o.RecipeName = None,
+    features: o.Features = None,
+    whole_frame: o.WholeFrame = None,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+    image_column: o.ImageColumn = None,
+    tab: o.Tab = None,
+    workers: o.Workers = None,
+) -> None:
+    """Compare methods, single features or families of features, as the grading paper does."""
+    arguments = dict(locals())
+    from foodgauge.api.studies import study
+
+    with progress_bar() as progress:
+        table = study(**arguments, progress=progress).overview
+    print_table([table.header, *table.rows])
 
 
 @app.command()
@@ -146,6 +180,7 @@ def evaluate(
     by: Annotated[str | None, Option(metavar="COLUMN", help="Give the figures for each value of a column too.")] = None,
     against: Annotated[Path | None, Option(metavar="OLD_MODEL", help="Compare with another model.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    judges: o.Judges = None,
     mm_per_px: o.MmPerPx = None,
     marker_mm: o.MarkerMm = None,
     coin_mm: o.CoinMm = None,
@@ -176,6 +211,7 @@ def steps(
     ),
     recipe: o.RecipeName = None,
     whole_frame: o.WholeFrame = None,
+    features: o.Features = None,
     marker_mm: o.MarkerMm = None,
     coin_mm: o.CoinMm = None,
 ) -> None:

@@ -8,14 +8,18 @@ from typer import Argument, Option
 Inputs = Annotated[
     list[str], Argument(metavar="INPUT...", help="Photos, folders of photos, or sheets that name photos.")
 ]
-Sheets = Annotated[list[str], Argument(metavar="SHEET...", help="CSV, TSV or XLSX files.")]
+Sheets = Annotated[
+    list[str], Argument(metavar="SHEET...", help="CSV, TSV or XLSX files, or a folder with a subfolder a class.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A .onnx file from `train`.")]
 Photo = Annotated[Path, Argument(metavar="PHOTO")]
 TableOut = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .tsv or .xlsx file. Without it: standard output.")
 ]
-RecipeName = Annotated[str | None, Option(metavar="FILE|NAME", help="A TOML recipe, or a named one such as radish.")]
-Features = Annotated[str | None, Option(metavar="A,B", help="Families to measure: shape, colour.")]
+RecipeName = Annotated[str | None, Option(metavar="FILE|NAME", help="A TOML recipe, or a named one: radish or yuba.")]
+Features = Annotated[
+    str | None, Option(metavar="A,B", help="Of shape, colour, tone, texture, energy, spots and streaks; or all.")
+]
 WholeFrame = Annotated[
     bool | None, Option("--whole-frame/--items", help="Measure the whole frame as one surface, or find items.")
 ]
@@ -26,3 +30,21 @@ Overlays = Annotated[Path | None, Option(metavar="DIR", help="Write each photo w
 ImageColumn = Annotated[str | None, Option(metavar="COLUMN", help="The sheet's column that names the photos.")]
 Tab = Annotated[str | None, Option(metavar="NAME", help="Read only this tab of a workbook.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Photos to work on at once. Without it: one for each core.")]
+
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The column to learn, such as mass_g.")]
+Task = Annotated[str | None, Option(metavar="number|class", help="Without it, a column of numbers is a number.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold.")]
+Measurements = Annotated[
+    str | None, Option(metavar="A,B", help="Learn from these measurements, or from these columns of the sheet.")
+]
+Judges = Annotated[
+    str | None, Option(metavar="A,B,..", help="One column of scores a judge, or the one column of their names.")
+]
+Bands = Annotated[str | None, Option(metavar="7,9", help="The scores at which each higher grade begins.")]
+Grades = Annotated[
+    str | None, Option(metavar="A,B,..", help="The classes in order, or the bands' names. Lowest first.")
+]
+ScoreRange = Annotated[str | None, Option(metavar="0,10", help="The lowest and the highest possible score.")]
+Hidden = Annotated[int | None, Option(metavar="N", help="Hidden neurons of elm, ann and bpnn; the most for ga-elm.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+METHODS = "power-law, ridge, svm, svm-linear, svm-poly, svm-rbf, elm, ga-elm, ann, bpnn or gbdt; several with commas."

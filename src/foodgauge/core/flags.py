@@ -4,6 +4,7 @@ MEANINGS = {
     "edge": "The item is cut by the frame or the region, so it is larger than measured.",
     "clump": "This looks like several items that could not be separated.",
     "overexposed": "Much of the item is clipped at full brightness, so its colour is wrong.",
+    "too_small": "The item has too few pixels for its texture to be measured.",
     "no_item": "No item was found in the photo.",
     "no_scale": "The marker, the coin or the sheet's scale is missing, so sizes in mm are empty.",
     "no_card": "The recipe needs a colour card, and none is fully in view.",
@@ -15,6 +16,7 @@ MEANINGS = {
     "out_of_range": "An input lies outside what the model was trained on.",
     "resolution": "The photo has another resolution than the scale or the model was made for.",
     "light": "The light or the background differs from the training photos'.",
+    "borderline": "The score's interval reaches into another band, so the grade is in doubt.",
     "trained_on": "This photo was in training, so its error is too small to be a test.",
 }
 

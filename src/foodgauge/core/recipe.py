@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from foodgauge.core.errors import InputError, choices
 
-Family = Literal["shape", "colour"]
+Family = Literal["shape", "colour", "tone", "texture", "energy", "spots", "streaks"]
 Channel = Literal["grey", "mean", "red", "green", "blue", "saturation", "value", "lab_l", "lab_a", "lab_b"]
-Step = Literal["sharpen", "denoise", "equalise", "blur"]
+Step = Literal["sharpen", "denoise", "equalise", "blur", "sobel"]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Pixels = Annotated[int, Field(ge=0, strict=True)]
 Size = tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
@@ -67,6 +67,20 @@ class Finding(_Section):
         return bool(self.channel or self.steps or self.threshold != "auto" or self.items_are != "auto")
 
 
+class Texture(_Section):
+    """How a surface is read. The first five settings are those of the nine features."""
+
+    levels: Annotated[int, Field(ge=2, le=256, strict=True)] = 32
+    distances: Annotated[tuple[Annotated[int, Field(ge=1, le=64)], ...], Field(min_length=1, max_length=8)] = (1,)
+    directions: Annotated[tuple[Literal[0, 45, 90, 135], ...], Field(min_length=1, max_length=4)] = (0, 45, 90, 135)
+    normalised: bool = True
+    equalise: bool = False
+    mm_per_px: Positive | None = None
+    """The resolution at which every family reads the surface. It needs a scale."""
+    side_px: Annotated[int, Field(ge=32, le=2000, strict=True)] = 450
+    """Without that, energy, spots and streaks are read with the item resized to the area of this square."""
+
+
 class Lens(_Section):
     """OpenCV's pinhole model, for photos of `size_px` (width, height) or the same proportions."""
 
@@ -115,12 +129,14 @@ class Recipe(_Section):
     """Left, top, width and height."""
     reference_lab: Triple | None = None
     find: Finding = Field(default_factory=Finding)
+    texture: Texture = Field(default_factory=Texture)
     calibration: Calibration = Field(default_factory=Calibration)
 
     @field_validator("features", mode="before")
     @classmethod
     def _families(cls, value: Any) -> Any:
         words = _plain_words(value.split(",") if isinstance(value, str) else value)
+        words = list(get_args(Family)) if words == ["all"] else words
         if not isinstance(words, list) or not words:
             raise ValueError(f"must list some of {', '.join(get_args(Family))}")
         for word in words:
@@ -144,9 +160,8 @@ class Recipe(_Section):
             raise InputError(f"{source}: {_explain(error)}") from None
 
     def settings(self) -> dict[str, Any]:
-        """What differs from the default, as plain data."""
-        default = Recipe().model_dump(mode="json")
-        return _difference(self.model_dump(mode="json"), default)
+        """What was set, as plain data."""
+        return self.model_dump(mode="json", exclude_unset=True)
 
     def changed(self, source: str = "option", /, **changes: Any) -> "Recipe":
         """A copy with other settings. A section is given as a dict of the keys to change."""
@@ -167,18 +182,11 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-def _difference(settings: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _difference(value, default[key]) if isinstance(default[key], dict) else value
-        for key, value in settings.items()
-        if value != default[key]
-    }
-
-
 _SECTIONS: dict[str, type[_Section]] = {
     "": Recipe,
     "find": Finding,
     "calibration": Calibration,
+    "texture": Texture,
     "calibration.lens": Lens,
 }
 
@@ -203,5 +211,10 @@ def _explain(error: ValidationError) -> str:
 NAMED: dict[str, dict[str, Any]] = {
     "default": {},
     "radish": {"find": {"channel": "grey", "steps": ["sharpen", "denoise", "equalise", "blur"], "threshold": "otsu"}},
+    "yuba": {
+        "features": ["texture"],
+        "find": {"channel": "grey", "steps": ["blur", "sobel"], "threshold": "otsu"},
+        "texture": {"directions": [0, 45], "normalised": False, "equalise": True},
+    },
 }
 """The settings of the recipes that have a name."""

@@ -38,6 +38,13 @@ def is_blank(cell: str | float) -> bool:
     return isinstance(cell, str) and cell.lower() in _BLANKS
 
 
+def reads_as_number(cell: str | float) -> bool:
+    try:
+        return parse_numbers([cell], ".")[0] is not None
+    except UnclearNumber:
+        return False
+
+
 def looks_plain(cells: Sequence[str | float]) -> bool:
     """Whether a column holds nothing but ordinary numbers: no id such as `007` or `1E3`."""
     return all(not isinstance(cell, str) or not cell or _PLAIN.fullmatch(cell) for cell in cells)

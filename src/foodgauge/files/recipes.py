@@ -71,6 +71,8 @@ def _named(name: str, place: str) -> dict[str, Any]:
 
 def _lower_keys(settings: dict[str, Any]) -> dict[str, Any]:
     return {
-        name.lower().replace("-", "_").replace("color", "colour"): _lower_keys(v) if isinstance(v, dict) else v
+        name.lower().replace("-", "_").replace("color", "colour").replace("lize", "lise"): _lower_keys(v)
+        if isinstance(v, dict)
+        else v
         for name, v in settings.items()
     }

@@ -12,11 +12,13 @@ from pathlib import Path
 from foodgauge.core.errors import InputError, choices, listing
 from foodgauge.core.types import Cell
 from foodgauge.files.grids import Grid, read_grids
-from foodgauge.files.numbers import UnclearNumber, decimal_mark, looks_plain, parse_numbers
+from foodgauge.files.numbers import UnclearNumber, decimal_mark, is_blank, looks_plain, parse_numbers, reads_as_number
 
 log = logging.getLogger(__name__)
 
 _HEADER_WITHIN = 100
+_UNITS = {unit: unit for unit in ("g", "kg", "mg", "mm", "cm", "ml", "h")} | {"hours": "h", "pct": "points"}
+_NO_LABEL = {"", "-", "?", "na", "n/a", "#n/a", "nan"}
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median|sd|std|stdev|mittelwert):?", re.I)
 _UNIT = re.compile(r"[(\[].{1,12}[)\]]|[kmµ]?g|[cm]m[23²³]?|%|h|min|s|px|units?|-|", re.I)
 
@@ -28,6 +30,16 @@ def key(name: str) -> str:
     True
     """
     return "_".join(re.findall(r"[^\W_]+|[%*#]", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def folded(text: str) -> str:
+    """A value without case and spare spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def unit_of(name: str) -> str:
+    """The unit that a column's name ends in, or nothing."""
+    return _UNITS.get(key(name).rpartition("_")[2], "")
 
 
 def text_of(cell: Cell) -> str:
@@ -78,6 +90,18 @@ class Sheet:
             return parse_numbers(cells, self._usual_mark, key(name).rpartition("_")[2])
         except UnclearNumber as error:
             raise InputError(f"{self.place(error.index)}, column '{name}': '{cells[error.index]}' {error}.") from None
+
+    def labels(self, name: str) -> list[str | None]:
+        """A column as classes. `None` can be a grade, so it is no blank."""
+        texts = [" ".join(text.split()) for text in self.texts(name)]
+        return [None if text.lower() in _NO_LABEL else text for text in texts]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column is meant as numbers, though some may be mistyped. `1`, `2` and `reject` are classes."""
+        counts = Counter(cell for cell in self.cells[self.require(name)] if text_of(cell).lower() not in _NO_LABEL)
+        numbers = {cell: count for cell, count in counts.items() if reads_as_number(cell)}
+        words = sum(count for cell, count in counts.items() if cell not in numbers and not is_blank(cell))
+        return bool(numbers or not counts) and (not words or (len(numbers) > 5 and sum(numbers.values()) > words))
 
     def values(self, column: str) -> list[Cell]:
         """A column to carry into an output: numbers where all its cells plainly are, and else text."""
@@ -178,7 +202,9 @@ def _sheet(path: Path, grid: Grid, header_index: int) -> Sheet:
 def _is_aside(cells: list[str | float], header: list[str]) -> bool:
     """A comment, a row of totals, the header again, or a note beside the table."""
     first = next(cell for cell in cells if cell != "")
-    if isinstance(first, str) and (_SUMMARY.fullmatch(first) or (first.startswith(("#", "```")) and _filled(cells) == 1)):
+    if isinstance(first, str) and (
+        _SUMMARY.fullmatch(first) or (first.startswith(("#", "```")) and _filled(cells) == 1)
+    ):
         return True
     return cells[: len(header)] == header or not any(
         cell != "" and name for cell, name in zip(cells, header, strict=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse, spatial
@@ -14,10 +15,24 @@ class Examples:
     x: Array
     columns: tuple[str, ...]
     y: Array
+    """Numbers, or indices into `classes`."""
     groups: Array
     """Whole numbers. Rows with the same one always share a fold."""
     sizes: frozenset[str] = frozenset()
     """The columns that are sizes or other amounts, which are learnt on logarithms."""
+    energies: frozenset[str] = frozenset()
+    """These too, though the target is no power of them."""
+    shares: frozenset[str] = frozenset()
+    classes: tuple[str, ...] = ()
+    ordered: bool = False
+
+    @cached_property
+    def follows_size(self) -> bool:
+        """Whether the target grows with a size, as a mass does. Its errors are then shares of it."""
+        if self.classes or not self.y.min() > 0:
+            return False
+        sizes = [own for own in self.values(sorted(self.sizes)).T if own.min() > 0 and np.ptp(own)]
+        return any(np.corrcoef(np.log(own), np.log(self.y))[0, 1] > 0.6 for own in sizes)
 
     def values(self, columns: Sequence[str]) -> Array:
         return self.x[:, [self.columns.index(name) for name in columns]]

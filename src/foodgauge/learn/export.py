@@ -8,10 +8,12 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from foodgauge.core.types import Array
-from foodgauge.learn.layered import LayeredRegressor
-from foodgauge.learn.linear import TINY, OnLogs
+from foodgauge.learn.classes import LEAST_SHARE, Discriminant, FromProbabilities, probabilities
+from foodgauge.learn.fitted import MOST_LOG, TINY, Fitted
+from foodgauge.learn.layered import Layer, LayeredRegressor
+from foodgauge.learn.svm import DEGREE, Machine, SVMClassifier, SVMRegressor, hinge_weights
 from foodgauge.model.card import Card
-from foodgauge.model.file import CARD_KEY, INPUT, ModelFile
+from foodgauge.model.file import CARD_KEY, INPUT, NUMBERS, PROBABILITIES, ModelFile
 
 OPSET, IR_VERSION = 18, 9
 """Pinned, since onnxruntime lags behind the onnx package's defaults."""
@@ -34,47 +36,85 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, names, [name], **attributes))
         return name
 
+    def add_layer(self, layer: Layer, x: str) -> str:
+        return self.add("Add", self.add("MatMul", x, layer.weights), layer.biases)
+
     def add_estimator(self, estimator: Any, x: str) -> str:
-        """Our own layers stay in float64. scikit-learn's trees work in float32, as their conversion does."""
+        """A regressor's outputs, or a classifier's scores. All but scikit-learn's trees stay in float64."""
         if isinstance(estimator, LayeredRegressor):
             for index, layer in enumerate(estimator.layers_):
-                x = self.add("Sigmoid", x) if index else x
-                x = self.add("Add", self.add("MatMul", x, layer.weights), layer.biases)
+                x = self.add_layer(layer, self.add("Sigmoid", x) if index else x)
             return x
+        if isinstance(estimator, Discriminant):
+            return self.add_layer(estimator.head_, self.add_estimator(estimator.regressor_, x))
+        if isinstance(estimator, FromProbabilities):
+            return self.add("Log", self.add("Max", self._add_converted(estimator.classifier_, x), LEAST_SHARE))
+        if isinstance(estimator, SVMRegressor):
+            return self._add_machine(estimator.machine_, x)
+        if isinstance(estimator, SVMClassifier):
+            decisions = self._add_machine(estimator.machine_, x)
+            losses = [self.add("Max", self.add(side, 1.0, decisions), 0.0) for side in ("Sub", "Add")]
+            weights = hinge_weights(len(estimator.classes_))
+            return self.add("Add", *(self.add("MatMul", *pair) for pair in zip(losses, weights, strict=True)))
+        return self._add_converted(estimator, x)
+
+    def _add_machine(self, machine: Machine, x: str) -> str:
+        x = self.add("Div", self.add("Sub", x, machine.mean), machine.scale)
+        gamma = machine.kernel.gamma
+        similarity = self.add("MatMul", x, gamma * machine.vectors.T)
+        if machine.kernel.name == "poly":
+            similarity = self.add("Pow", self.add("Add", similarity, 1.0), float(DEGREE))
+        elif machine.kernel.name == "rbf":
+            own = self.add("MatMul", self.add("Mul", x, x), np.full((len(machine.mean), 1), gamma))
+            squares = self.add("Add", own, gamma * (machine.vectors**2).sum(axis=1))
+            similarity = self.add("Exp", self.add("Sub", self.add("Mul", similarity, 2.0), squares))
+        return self.add_layer(machine.layer, similarity)
+
+    def _add_converted(self, estimator: Any, x: str) -> str:
         from skl2onnx import to_onnx
 
         sample = np.zeros((1, estimator.n_features_in_), np.float32)
-        converted = to_onnx(estimator, sample, target_opset={"": OPSET, "ai.onnx.ml": 3}).graph
+        options = {"zipmap": False} if hasattr(estimator, "classes_") else None
+        converted = to_onnx(estimator, sample, target_opset={"": OPSET, "ai.onnx.ml": 3}, options=options).graph
+        converted = onnx.compose.add_prefix_graph(converted, "trees_")
         self.add("Cast", x, name=converted.input[0].name, to=TensorProto.FLOAT)
         self.nodes += converted.node
         self.constants += converted.initializer
         return self.add("Cast", converted.output[-1].name, to=TensorProto.DOUBLE)
 
 
-def export(estimator: OnLogs, card: Card, check_rows: Array) -> ModelFile:
+def export(fitted: Fitted, sharpness: float, card: Card, check_rows: Array) -> ModelFile:
     """The model file, checked against the estimator on `check_rows`. The card gets its `model_id` here."""
-    graph = _Graph()
-    x = INPUT
-    if estimator.columns_.any():
-        x = graph.add("Where", estimator.columns_, graph.add("Log", graph.add("Max", x, TINY)), x)
-    y = graph.add("Reshape", graph.add_estimator(estimator.estimator_, x), np.array([-1]))
-    if estimator.target_:
-        y = graph.add("Exp", graph.add("Min", y, 200.0))
-    graph.add("Identity", y, name="prediction")
-    reach = card.interval.reach
-    if card.interval.relative:
-        graph.add("Mul", y, float(np.exp(-reach)), name="low")
-        graph.add("Mul", y, float(np.exp(reach)), name="high")
+    graph, scaling, x = _Graph(), fitted.scaling, INPUT
+    if scaling.roots.any():
+        x = graph.add("Where", scaling.roots, graph.add("Sqrt", graph.add("Max", x, 0.0)), x)
+    if scaling.logs.any():
+        x = graph.add("Where", scaling.logs, graph.add("Log", graph.add("Max", x, TINY)), x)
+    y, expected = graph.add_estimator(fitted.estimator, x), fitted.outputs(check_rows)
+    if card.interval is None:
+        graph.add("Softmax", graph.add("Mul", y, sharpness), name=PROBABILITIES)
+        outputs: dict[str, list[str | int]] = {PROBABILITIES: ["items", len(card.classes)]}
+        expected = probabilities(expected, sharpness)
     else:
-        graph.add("Sub", y, reach, name="low")
-        graph.add("Add", y, reach, name="high")
+        y = graph.add("Reshape", y, np.array([-1]))
+        y = graph.add("Exp", graph.add("Min", y, MOST_LOG)) if scaling.log_target else y
+        least, most = card.limits
+        y, reach = graph.add("Min", graph.add("Max", y, least), most, name=NUMBERS[0]), card.interval.reach
+        for name, sign in zip(NUMBERS[1:], (-1, 1), strict=True):
+            end = (
+                graph.add("Mul", y, np.exp(sign * reach))
+                if card.interval.relative
+                else graph.add("Add", y, sign * reach)
+            )
+            graph.add("Min", graph.add("Max", end, least), most, name=name)
+        outputs, expected = {name: ["items"] for name in NUMBERS}, np.clip(expected, least, most)
 
     model = helper.make_model(
         helper.make_graph(
             graph.nodes,
             "foodgauge",
             [helper.make_tensor_value_info(INPUT, TensorProto.DOUBLE, ["items", len(card.inputs)])],
-            [helper.make_tensor_value_info(n, TensorProto.DOUBLE, ["items"]) for n in ("prediction", "low", "high")],
+            [helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape) for name, shape in outputs.items()],
             graph.constants,
         ),
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 3)],
@@ -87,8 +127,7 @@ def export(estimator: OnLogs, card: Card, check_rows: Array) -> ModelFile:
     onnx.checker.check_model(model)
 
     file = ModelFile(model.SerializeToString(), "The new model")
-    expected = estimator.predict(check_rows)
-    gap = np.abs(file.run(check_rows)["prediction"] - expected).max()
-    if not gap <= 1e-4 * np.abs(expected).max():
+    gap = np.abs(file.run(check_rows)[next(iter(outputs))] - expected).max()
+    if not gap <= (1e-3 if card.classes else 1e-4 * np.abs(expected).max()):
         raise RuntimeError(f"The model file differs from its estimator by {gap:.3g}, so it was not written.")
     return file

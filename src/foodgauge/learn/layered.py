@@ -47,7 +47,7 @@ class LayeredRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(x, groups)
         self._is_flat = target.ndim == 1
         target = target.reshape(len(x), -1).astype(float)
-        (x_mean, x_scale), (y_mean, y_scale) = _moments(x), _moments(target)
+        (x_mean, x_scale), (y_mean, y_scale) = moments(x), moments(target)
         rng = np.random.default_rng(self.random_state)
         labels = None if groups is None or len(np.unique(np.asarray(groups))) < 2 else np.asarray(groups)
         folds = fold_numbers(target @ np.arange(1, target.shape[1] + 1), labels, 5, rng)
@@ -73,7 +73,8 @@ class LayeredRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _moments(values: Array) -> tuple[Array, Array]:
+def moments(values: Array) -> tuple[Array, Array]:
+    """The mean and the standard deviation of each column, which is 1 for a constant one."""
     mean, spread = values.mean(axis=0), values.std(axis=0)
     return mean, np.where(spread > 1e-9 * np.maximum(np.abs(mean), 1e-9), spread, 1.0)
 

@@ -1,16 +1,21 @@
 """The methods that `--method` can name."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
 from foodgauge.core.errors import InputError, choices
 from foodgauge.learn.ann import LMNetworkRegressor
+from foodgauge.learn.bpnn import BackPropagationRegressor
+from foodgauge.learn.classes import Discriminant, FromProbabilities
 from foodgauge.learn.elm import ELMRegressor, GAELMRegressor
-from foodgauge.learn.linear import PowerLawRegressor, RidgeRegressor
+from foodgauge.learn.linear import RidgeRegressor, least_squares
+from foodgauge.learn.svm import SVMClassifier, SVMRegressor
 
 
 @dataclass(frozen=True)
@@ -18,15 +23,37 @@ class Method:
     description: str
     """For the paragraph of method in a report."""
     regressor: Callable[[], Any]
-    auto_rows: float = float("inf")
-    """`auto` leaves it out past this many rows, where it would take most of the time."""
+    classifier: Callable[[], Any] | None = None
+    """Without one, a discriminant of the regressor's outputs serves."""
+    auto_rows: float = math.inf
+    """`auto` leaves it out past this many rows, where it would take most of the time..."""
+    auto_inputs: float = math.inf
+    """...or past this many inputs times outputs."""
+
+    def estimator(self, for_classes: bool, ordinal: bool, **settings: Any) -> Any:
+        """`settings` go to whichever part of it has them."""
+        estimator = self.regressor()
+        if for_classes:
+            estimator = self.classifier() if self.classifier and not ordinal else Discriminant(estimator, ordinal)
+        own = {name: settings.get(name.rpartition("__")[2]) for name in estimator.get_params()}
+        return estimator.set_params(**{name: value for name, value in own.items() if value is not None})
 
 
-MEAN = "mean"
+def _svm(kernel: str, description: str, auto_rows: int = 0) -> Method:
+    text = f"a support vector machine with {description}, tuned on inner folds"
+    return Method(text, partial(SVMRegressor, kernel), partial(SVMClassifier, kernel), auto_rows)
+
+
+_TREES = {"subsample": 0.7, "max_features": 0.5, "min_samples_leaf": 3}
+BASELINE = "constant"
 METHODS = {
-    MEAN: Method("the mean of the training values", DummyRegressor),
-    "power-law": Method("a power law, fitted by least squares on logarithms", lambda: PowerLawRegressor.estimator),
+    BASELINE: Method("a constant", DummyRegressor, lambda: FromProbabilities(DummyClassifier())),
+    "power-law": Method("a power law, fitted by least squares on logarithms", least_squares),
     "ridge": Method("ridge regression", RidgeRegressor),
+    "svm": _svm("search", "a linear, polynomial or RBF kernel", auto_rows=5000),
+    "svm-linear": _svm("linear", "a linear kernel"),
+    "svm-poly": _svm("poly", "a cubic kernel"),
+    "svm-rbf": _svm("rbf", "an RBF kernel"),
     "elm": Method("an extreme learning machine with sigmoid neurons and ridge output weights", ELMRegressor),
     "ga-elm": Method(
         "an extreme learning machine whose input weights, biases and number of neurons were evolved by a genetic"
@@ -37,25 +64,37 @@ METHODS = {
         "a network with one sigmoid hidden layer, trained by Levenberg-Marquardt with weight decay and early stopping",
         LMNetworkRegressor,
         auto_rows=10_000,
+        auto_inputs=40,
+    ),
+    "bpnn": Method(
+        "a back-propagation network with one sigmoid hidden layer and weight decay",
+        BackPropagationRegressor,
+        auto_rows=0,
     ),
     "gbdt": Method(
-        "gradient-boosted regression trees",
-        lambda: GradientBoostingRegressor(
-            n_estimators=200, learning_rate=0.06, subsample=0.7, max_features=0.5, min_samples_leaf=3
-        ),
+        "gradient-boosted trees",
+        lambda: GradientBoostingRegressor(n_estimators=200, learning_rate=0.06, **_TREES),
+        lambda: FromProbabilities(GradientBoostingClassifier(n_estimators=80, learning_rate=0.1, **_TREES)),
         auto_rows=5000,
+        auto_inputs=150,
     ),
 }
 """Simplest first: `auto` takes the first whose error is within noise of the best."""
 
 
-def methods_for(names: str, rows: int) -> list[str]:
+def is_auto(names: str) -> bool:
+    return names.strip().lower() == "auto"
+
+
+def methods_for(names: str, rows: int, for_classes: bool = False) -> list[str]:
     """The methods that a `--method` value stands for: `auto`, one name, or several with commas."""
-    allowed = [name for name in METHODS if name != MEAN]
+    allowed = [name for name in METHODS if name != BASELINE]
+    if is_auto(names):
+        return [name for name in allowed[for_classes:] if max(rows, 1) <= METHODS[name].auto_rows]
     asked = [name.strip().lower().replace("_", "-") for name in names.split(",")]
-    if asked == ["auto"]:
-        return [name for name in allowed if rows <= METHODS[name].auto_rows]
     for name in asked:
         if name not in allowed:
             raise InputError(f"--method: there is no method '{name}'. {choices(name, ['auto', *allowed])}")
+        if name == "power-law" and for_classes:
+            raise InputError("--method power-law gives a number, and the target is read as classes. Try ridge or svm.")
     return [name for name in allowed if name in asked]

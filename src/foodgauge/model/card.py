@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, model_validator
 
 from foodgauge.core.recipe import Recipe
@@ -39,6 +40,23 @@ class Interval(_Part):
         return predicted - self.reach, predicted + self.reach
 
 
+class Bands(_Part):
+    """Grades of a score. Each cut belongs to the band above it."""
+
+    cuts: Annotated[tuple[float, ...], Field(min_length=1)]
+    names: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _one_name_each(self) -> Self:
+        if len(self.names) != len(self.cuts) + 1:
+            raise ValueError("each band needs a name")
+        return self
+
+    def index(self, scores: Array) -> Array:
+        """A mean of 7 that came out as 6.999999999999999 is still 7."""
+        return np.searchsorted(self.cuts, np.round(scores, 9), side="right")
+
+
 class Photos(_Part):
     """What the training photos were like."""
 
@@ -54,11 +72,18 @@ class Card(_Part):
     foodgauge: str
     """The version that trained it."""
     target: str
-    task: Literal["number"] = "number"
+    task: Literal["number", "class"] = "number"
+    classes: tuple[str, ...] = ()
+    ordered: bool = False
+    """Whether the classes are grades, lowest first."""
+    score_range: tuple[float, float] | None = None
+    bands: Bands | None = None
+    judges: tuple[str, ...] = ()
+    """The sheet's columns that gave the target: one a judge, or the one that names the judges."""
     method: str
     inputs: Annotated[tuple[Input, ...], Field(min_length=1)]
     recipe: Recipe
-    interval: Interval
+    interval: Interval | None = None
     validation: dict[str, Any]
     photos: Photos = Field(default_factory=Photos)
     group: str | None = None
@@ -71,11 +96,19 @@ class Card(_Part):
         return recipe.model_dump(mode="json", exclude_none=True)
 
     @model_validator(mode="after")
-    def _distinct_inputs(self) -> Self:
+    def _consistent(self) -> Self:
+        if (self.task == "class") != bool(self.classes) or bool(self.classes) == bool(self.interval):
+            raise ValueError("a number needs an interval, and a class the list of classes")
         if len({entry.name for entry in self.inputs}) < len(self.inputs):
             raise ValueError("an input is named twice")
         return self
 
     @property
     def output_columns(self) -> tuple[str, ...]:
-        return self.target, f"{self.target}_low", f"{self.target}_high"
+        endings = ("_confidence",) if self.classes else ("_low", "_high", "_grade") if self.bands else ("_low", "_high")
+        return self.target, *(self.target + ending for ending in endings)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """A predicted score and its interval stay within these."""
+        return self.score_range or (-math.inf, math.inf)

@@ -15,6 +15,8 @@ from foodgauge.model.card import FORMAT, Card
 
 CARD_KEY = "foodgauge"
 INPUT = "features"
+NUMBERS = ("prediction", "low", "high")
+PROBABILITIES = "probabilities"
 MOST_BYTES = 10**9
 
 
@@ -37,7 +39,9 @@ class ModelFile:
         self.digests = frozenset(self.card.photos.digests)
         self._outputs = [output.name for output in self._session.get_outputs()]
         shapes = {entry.name: entry.shape[1:] for entry in self._session.get_inputs()}
-        if shapes != {INPUT: [len(self.card.inputs)]}:
+        shapes |= {entry.name: entry.shape[1:] for entry in self._session.get_outputs()}
+        outputs = {PROBABILITIES: [len(self.card.classes)]} if self.card.classes else {name: [] for name in NUMBERS}
+        if shapes != {INPUT: [len(self.card.inputs)], **outputs}:
             raise InputError(f"{name} is damaged: its card does not describe its graph. Train it again.")
 
     @classmethod

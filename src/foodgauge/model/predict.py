@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from foodgauge.core import flags
-from foodgauge.core.types import Array, Row
+from foodgauge.core.types import Array, Cell, Row
 from foodgauge.model.card import Card, Input
-from foodgauge.model.file import ModelFile
+from foodgauge.model.file import NUMBERS, PROBABILITIES, ModelFile
+from foodgauge.vision.pipeline import same_size
+from foodgauge.vision.surface import COARSE
+from foodgauge.vision.surface import COLUMNS as SURFACE
 
 _LIGHT_MARGIN = np.array([8.0, 5.0, 5.0])
 """How far the background may lie beyond the training photos', in L*, a* and b*."""
@@ -18,32 +21,75 @@ def predictions(model: ModelFile, inputs: Sequence[Sequence[float | None]]) -> l
     """For each row of the card's inputs: the output columns and `flags`."""
     card = model.card
     x = np.array(inputs, float).reshape(len(inputs), len(card.inputs))
-    complete = np.isfinite(x).all(axis=1)
+    complete = np.flatnonzero(np.isfinite(x).all(axis=1))
     rows: list[Row] = [{"flags": "missing_input"} for _ in inputs]
-    if complete.any():
+    if len(complete):
         outputs = model.run(x[complete])
-        limits = np.array([valid_range(entry) for entry in card.inputs])
-        outside = np.asarray(((x < limits[:, 0]) | (x > limits[:, 1])).any(axis=1))
-        values = np.column_stack([outputs[name] for name in ("prediction", "low", "high")]).tolist()
-        for index, numbers in zip(np.flatnonzero(complete), values, strict=True):
-            rows[index] = {"flags": "out_of_range" if outside[index] else ""}
-            rows[index].update((name, float(f"{v:.8g}")) for name, v in zip(card.output_columns, numbers, strict=True))
+        predicted = outputs[PROBABILITIES] if card.classes else np.column_stack([outputs[name] for name in NUMBERS])
+        for index, row, is_outside in zip(
+            complete, output_rows(card, predicted), _outside(card, x[complete]), strict=True
+        ):
+            rows[index] = row | {"flags": flags.join(is_outside and "out_of_range", row["flags"])}
     return rows
 
 
-def valid_range(entry: Input) -> tuple[float, float]:
+def output_rows(card: Card, predicted: Array) -> list[Row]:
+    """The output columns and `flags`, from rows of probabilities, or of a number with its interval."""
+    rows = []
+    for values in predicted.tolist():
+        cells: list[Cell] = [float(f"{value:.8g}") for value in values]
+        flag = ""
+        if card.classes:
+            cells = [card.classes[values.index(max(values))], round(max(values), 6)]
+        elif card.bands:
+            own, lowest, highest = card.bands.index(np.array(cells))
+            cells, flag = [*cells, card.bands.names[own]], "" if lowest == highest else "borderline"
+        rows.append(dict(zip(card.output_columns, cells, strict=True)) | {"flags": flag})
+    return rows
+
+
+def _outside(card: Card, x: Array) -> Array:
+    """Among dozens of inputs one is often a little out by chance. So a size counts alone, and any other input
+    only in the company of a tenth of them, or when it is four times as far out.
+    """
+
+    def beyond(margins: float) -> Array:
+        low, high = np.array([valid_range(entry, margins) for entry in card.inputs]).T
+        return np.asarray((x < low) | (x > high))
+
+    near, sizes = beyond(1), [entry.is_size for entry in card.inputs]
+    return np.asarray(near[:, sizes].any(axis=1) | (near.mean(axis=1) >= 0.1) | beyond(4).any(axis=1))
+
+
+def valid_range(entry: Input, margins: float = 1) -> tuple[float, float]:
     """The trained range and a margin: an eighth of its span for a size, on logarithms, and else a quarter."""
     if entry.is_size and entry.low > 0:
-        margin = math.exp(max(math.log(entry.high / entry.low) / 8, 0.02))
+        margin = math.exp(margins * max(math.log(entry.high / entry.low) / 8, 0.02))
         return entry.low / margin, entry.high * margin
-    margin = max((entry.high - entry.low) / 4, 0.02 * max(abs(entry.low), abs(entry.high)))
+    least = 0.5 if entry.name.endswith("_pct") else 0.02 * max(abs(entry.low), abs(entry.high))
+    margin = margins * max((entry.high - entry.low) / 4, least)
     return entry.low - margin, entry.high + margin
 
 
-def photo_flags(card: Card, is_other_size: bool, background_lab: Sequence[float] | None) -> str:
+def photo_flags(card: Card, size_px: tuple[int, int], background_lab: Sequence[float] | None) -> str:
     """How a photo differs from the training photos in a way that matters to this model."""
-    in_pixels = any(not entry.from_sheet and "_px" in entry.name for entry in card.inputs)
-    return flags.join(in_pixels and is_other_size and "resolution", _is_other_light(card, background_lab) and "light")
+    return flags.join(
+        _is_other_resolution(card, size_px) and "resolution", _is_other_light(card, background_lab) and "light"
+    )
+
+
+def _is_other_resolution(card: Card, size_px: tuple[int, int]) -> bool:
+    sizes = card.photos.sizes_px
+    if not sizes:
+        return False
+    names = {entry.name for entry in card.inputs if not entry.from_sheet}
+    unscaled = [] if card.recipe.texture.mm_per_px else [f for f, own in SURFACE.items() if not names.isdisjoint(own)]
+    zooms = [math.sqrt(math.prod(size_px) / math.prod(size)) for size in sizes]
+    if "texture" in unscaled or any("_px" in name for name in names):
+        # Photos of many sizes were cropped, so only a size beyond all of theirs is another resolution.
+        is_within = len(sizes) > 3 and min(zooms) < 1.1 and max(zooms) > 1 / 1.1
+        return not is_within and not any(same_size(size_px, size) for size in sizes)
+    return bool(unscaled) and max(zooms) < 1 / COARSE
 
 
 def _is_other_light(card: Card, background_lab: Sequence[float] | None) -> bool:

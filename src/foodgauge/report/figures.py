@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,14 +17,21 @@ BLUE, ORANGE, GREY = "#0b6fa4", "#c4610a", "#55636a"
 
 
 def plot(draw: Callable[[Axes], object], x_label: str, y_label: str, size: tuple[float, float] = (4.2, 3.9)) -> bytes:
+    def fill(figure: Figure) -> None:
+        figure.set_layout_engine("constrained")
+        draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))
+
+    return _svg(fill, size)
+
+
+def _svg(fill: Callable[[Figure], None], size: tuple[float, float]) -> bytes:
     # A `$` in a column's name is no formula, and the viewer's fonts supply any glyph that ours lack.
     style = {"svg.fonttype": "none", "svg.hashsalt": "foodgauge", "text.parse_math": False, "font.size": 10.5}
+    style |= {"axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        figure = Figure(figsize=size, layout="constrained")
-        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
-        axes.spines[["top", "right"]].set_visible(False)
-        draw(axes)
+        figure = Figure(figsize=size)
+        fill(figure)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return svg.getvalue()
@@ -64,3 +72,89 @@ def bland_altman(measured: Array, predicted: Array, figures: Agreement, target: 
         axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 0.98))
 
     return plot(draw, f"Mean of predicted and measured {target}", "Predicted - measured")
+
+
+def straight_line(x: Array, y: Array, intercept: float, slope: float, x_label: str, y_label: str) -> bytes:
+    def draw(axes: Axes) -> None:
+        ends = np.array([x.min(), x.max()])
+        axes.plot(ends, intercept + slope * ends, color=ORANGE, linewidth=1.2)
+        points(axes, x, y)
+
+    return plot(draw, x_label, y_label)
+
+
+def confusion_matrix(matrix: Sequence[Sequence[int]], names: Sequence[str]) -> bytes:
+    def draw(axes: Axes) -> None:
+        shares = np.array(matrix) / np.maximum(np.sum(matrix, axis=1, keepdims=True), 1)
+        places = np.arange(len(names))
+        axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), own in np.ndenumerate(shares):
+            axes.text(column, row, str(matrix[row][column]), ha="center", va="center", color="w" if own > 0.55 else "k")
+        axes.set_xticks(places, _short(names), **_slant(names, 30))
+        axes.set_yticks(places, _short(names))
+        axes.invert_yaxis()
+
+    return plot(draw, "Predicted", "True")
+
+
+def bars(values: Mapping[str, float], label: str) -> bytes:
+    def draw(axes: Axes) -> None:
+        axes.barh(range(len(values)), list(values.values()), color=BLUE, tick_label=_short(list(values), 28))
+        axes.invert_yaxis()
+
+    return plot(draw, label, "", (5.8, max(2.0, 0.9 + 0.25 * len(values))))
+
+
+def dots(scores: Mapping[str, Mapping[str, float]], label: str) -> bytes:
+    """A row for each set of inputs, and a mark for each method."""
+    rows = list(next(iter(scores.values())))
+
+    def draw(axes: Axes) -> None:
+        for index, (method, own) in enumerate(scores.items()):
+            places = np.arange(len(rows)) + 0.15 * (index - (len(scores) - 1) / 2)
+            axes.plot(list(own.values()), places, "osD^vP*X<>h"[index], label=method, linestyle="none")
+        axes.set_yticks(range(len(rows)), _short(rows, 60))
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.grid(color="0.9")
+        axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+    return plot(draw, label, "", (10, 1.6 + 0.3 * len(rows)))
+
+
+def by_class(features: Mapping[str, Array], codes: Array, names: Sequence[str]) -> bytes:
+    """A small box plot of each feature. Margins are fixed, since laying out dozens of plots takes seconds."""
+    across = 5 if len(names) <= 4 else 3 if len(names) <= 10 else 1
+    down, present = -(-len(features) // across), np.unique(codes)
+    labels = _short([names[code] for code in present], 14)
+    height = 2.1 if _slant(labels, 22) else 1.7
+
+    def fill(figure: Figure) -> None:
+        margins = {
+            "left": 0.05,
+            "right": 0.995,
+            "top": 1 - 0.3 / height / down,
+            "bottom": (height - 1.35) / height / down,
+        }
+        grid = figure.add_gridspec(down, across, wspace=0.33, hspace=height - 1.15, **margins)
+        for index, (name, values) in enumerate(features.items()):
+            axes = figure.add_subplot(grid[index])
+            quartiles = np.array([np.percentile(values[codes == code], [0, 25, 50, 75, 100]) for code in present]).T
+            places = np.arange(len(present))
+            axes.vlines(places, quartiles[0], quartiles[4], GREY, linewidth=0.8)
+            axes.bar(places, quartiles[3] - quartiles[1], 0.55, quartiles[1], color="#9ccbe3", zorder=2)
+            axes.hlines(quartiles[2], places - 0.275, places + 0.275, "k", zorder=3)
+            axes.set_xticks(places, labels, **_slant(labels, 22))
+            axes.locator_params("y", nbins=3)
+            axes.tick_params(labelsize=8.5)
+            axes.set_title(_short([name], 28)[0], size=9, y=1)
+            axes.use_sticky_edges = False
+
+    return _svg(fill, (11, height * down))
+
+
+def _short(names: Sequence[str], most: int = 18) -> list[str]:
+    return [name if len(name) <= most else name[: most - 1] + "…" for name in names]
+
+
+def _slant(names: Sequence[str], room: int) -> dict[str, Any]:
+    return {"rotation": 35, "ha": "right"} if len(names) * max(map(len, names)) > room else {}

@@ -1,117 +1,152 @@
 """The sections that every report on a predicted number has."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from foodgauge.core.types import Array, Row
-from foodgauge.files.sheets import key
-from foodgauge.files.tables import csv_bytes
+from foodgauge.core.types import Array
+from foodgauge.files.sheets import unit_of
+from foodgauge.model.card import Bands
 from foodgauge.report import figures as plots
-from foodgauge.report.page import Download, Figure, Figures, Gallery, Section, Table, Text, number, p_value
-from foodgauge.stats.agreement import Agreement
+from foodgauge.report.classes import Classes
+from foodgauge.report.page import Figure, Figures, Section, Table, Text, number, p_value
+from foodgauge.report.results import Results
+from foodgauge.stats.agreement import Agreement, agreement
 
-ERROR_HEADER = ("R²", "RMSE", "MAE", "MAPE")
-_UNITS = {"g": "g", "kg": "kg", "mg": "mg", "mm": "mm", "cm": "cm", "ml": "ml", "hours": "h", "pct": "points"}
+_WORST = 8
 
 
 @dataclass(frozen=True)
-class Results:
-    """Predictions for items that the model was not fitted to, beside their measured values."""
-
-    target: str
-    measured: Array
-    predicted: Array
-    groups: Array
-    figures: Agreement
-    names: Sequence[str]
-    rows: list[Row]
-    picture: Callable[[int], bytes | None]
+class Numbers(Results):
+    interval: Array | None
+    """A row of low and high for each item."""
+    bands: Bands | None
 
     @property
     def unit(self) -> str:
-        return _UNITS.get(key(self.target).rpartition("_")[2], "")
+        return unit_of(self.target)
+
+    @cached_property
+    def figures(self) -> Agreement:
+        interval = None if self.interval is None else (self.interval[:, 0], self.interval[:, 1])
+        return agreement(self.measured, self.predicted, self.groups, interval)
+
+    @cached_property
+    def graded(self) -> Classes | None:
+        """The grades that the bands give."""
+        if self.bands is None:
+            return None
+        true, predicted = self.bands.index(self.measured), self.bands.index(self.predicted)
+        return Classes(
+            "the grade", true, predicted, self.groups, self.names, self.rows, self.picture, self.bands.names, True
+        )
 
     @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for row in self.rows for name in row))
+    def errors(self) -> Array:
+        return np.asarray(np.abs(self.predicted - self.measured))
 
+    @property
+    def skill(self) -> str:
+        own = self.figures
+        as_share = f" ({own.mape:.1f}%)" if self._errs_by_share else ""
+        grades = f", and {self.graded.skill}" if self.graded else ""
+        return f"misses {self.target} by {number(own.mae, unit=self.unit)}{as_share} on average{grades}"
 
-def typical_error(figures: Agreement, unit: str) -> str:
-    """`0.41 g (4.2%)`."""
-    return number(figures.mae, unit=unit) + ("" if figures.mape is None else f" ({figures.mape:.1f}%)")
+    def predicting(self, predicted: Array) -> Self:
+        return replace(self, predicted=predicted, interval=None)
 
+    def among(self, chosen: Array) -> Self:
+        interval = None if self.interval is None else self.interval[chosen]
+        measured, predicted, groups = self.measured[chosen], self.predicted[chosen], self.groups[chosen]
+        return replace(self, measured=measured, predicted=predicted, groups=groups, interval=interval)
 
-def error_cells(figures: Agreement) -> list[str]:
-    r2 = "n/a" if figures.r2 is None else f"{figures.r2:.3f}"
-    return [r2, number(figures.rmse), number(figures.mae), number(figures.mape, unit="%")]
+    def cells(self, in_full: bool = False) -> dict[str, str]:
+        own, test = self.figures, self.figures.t_test
+        cells = {
+            "R²": "n/a" if own.r2 is None else f"{own.r2:.3f}",
+            "RMSE": number(own.rmse),
+            "MAE": number(own.mae),
+            "MAPE": number(own.mape, unit="%"),
+            "Max error": number(own.max_error),
+        }
+        cells |= {"Grade right": self.graded.cells()["Accuracy"]} if self.graded else {}
+        more = {
+            "Bias": number(own.bias),
+            "95% CI": _span(test.low, test.high) if test else "n/a",
+            "p": f"{test.p:.3f}" if test else "n/a",
+            "Slope": number(own.slope),
+            "Limits of agreement": _span(own.loa_low, own.loa_high),
+        }
+        return cells | more if in_full else cells
 
+    def figure_rows(self) -> list[tuple[str, str, str]]:
+        own, unit, test = self.figures, self.unit, self.figures.t_test
+        tested = f"t({test.df:.0f}) = {test.t:.2f}, {p_value(test.p)}" if test else "n/a"
+        held = "n/a" if own.coverage is None else f"{own.coverage:.0%}"
+        return [
+            ("Items", f"{own.n:,}", "With both a measured and a predicted value."),
+            ("R²", self.cells()["R²"], "The share of the variance explained. 0 is no better than the mean."),
+            ("RMSE", number(own.rmse, unit=unit), "Root mean square error."),
+            ("MAE", number(own.mae, unit=unit), "Mean absolute error."),
+            ("MAPE", number(own.mape, unit="%"), "Mean absolute error as a share of the measured value."),
+            ("Maximum error", number(own.max_error, unit=unit), "The worst single item."),
+            ("Bias", number(own.bias, unit=unit), "Mean of predicted less measured."),
+            ("Slope", number(own.slope), "Of predicted on measured. Below 1, high values read low and low ones high."),
+            ("Limits of agreement", _span(own.loa_low, own.loa_high, unit), "Bias ± 1.96 SD (Bland-Altman)."),
+            ("Paired t-test", tested, "On each group's mean error. Finding no bias does not show agreement."),
+            ("Its 95% CI", _span(test.low, test.high, unit) if test else "n/a", "Of the mean difference."),
+            ("In the 90% interval", held, "Measured values that lie within their predicted interval."),
+        ]
 
-def figure_rows(figures: Agreement, unit: str) -> list[tuple[str, str, str]]:
-    """Each figure's name, value and meaning."""
+    def details(self) -> list[Table]:
+        return self.graded.details() if self.graded else []
 
-    def span(low: float | None, high: float | None) -> str:
-        return "n/a" if low is None else f"{number(low)} to {number(high, unit=unit)}"
+    def sections(self, what: str) -> list[Section]:
+        data = self.measured, self.predicted
+        plotted = [
+            Figure(
+                "predicted", "Predicted against measured.", plots.against_measured(*data, self.figures, self.target)
+            ),
+            Figure(
+                "residuals", "Residuals. A curve or a funnel shows where it errs.", plots.residuals(*data, self.target)
+            ),
+            Figure("bland-altman", "Bland-Altman plot.", plots.bland_altman(*data, self.figures, self.target)),
+        ]
+        sections = [Section("Predicted and measured", [Figures(plotted)]), self.figures_section(what)]
+        if graded := self.graded:
+            clear = np.array(["borderline" not in str(row["flags"]) for row in self.rows])
+            right = graded.among(clear).cells()["Accuracy"] if clear.any() else "n/a"
+            rows = [
+                *graded.figure_rows()[1:],
+                (
+                    "Accuracy, not borderline",
+                    right,
+                    f"For the {clear.sum():,} items whose interval lies within one band.",
+                ),
+            ]
+            sections.append(
+                graded.confusion_section("Grades, from the bands", Table(("Figure", "Value", "Meaning"), rows, [1]))
+            )
+        return sections
 
-    test = figures.t_test
-    return [
-        ("Items", f"{figures.n:,}", "With both a measured and a predicted value."),
-        ("R²", error_cells(figures)[0], "The share of the variance explained. 0 is no better than the mean."),
-        ("RMSE", number(figures.rmse, unit=unit), "Root mean square error."),
-        ("MAE", number(figures.mae, unit=unit), "Mean absolute error."),
-        ("MAPE", number(figures.mape, unit="%"), "Mean absolute error as a share of the measured value."),
-        ("Maximum error", number(figures.max_error, unit=unit), "The worst single item."),
-        ("Bias", number(figures.bias, unit=unit), "Mean of predicted less measured."),
-        (
-            "Slope",
-            number(figures.slope),
-            "Of predicted on measured. Below 1, large items read low and small ones high.",
-        ),
-        ("Limits of agreement", span(figures.loa_low, figures.loa_high), "Bias ± 1.96 SD (Bland-Altman)."),
-        (
-            "Paired t-test",
-            f"t({test.df:.0f}) = {test.t:.2f}, {p_value(test.p)}" if test else "n/a",
-            "On each group's mean error. Finding no bias does not show agreement; the limits above do.",
-        ),
-        ("Its 95% CI", span(test.low, test.high) if test else "n/a", "Confidence interval of the mean difference."),
-        (
-            "In the 90% interval",
-            "n/a" if figures.coverage is None else f"{figures.coverage:.0%}",
-            "Measured values that lie within their predicted interval.",
-        ),
-    ]
+    def worst_section(self) -> Section:
+        errors = (self.predicted - self.measured) / (self.measured if self._errs_by_share else 1)
 
+        def describe(index: int) -> str:
+            error = f"{errors[index]:+.0%}" if self._errs_by_share else f"{errors[index]:+.3g}"
+            return f"measured {number(self.measured[index], 4)}, predicted {number(self.predicted[index], 4)} ({error})"
 
-def agreement_sections(results: Results, what: str) -> list[Section]:
-    """The plots and the figures. `what` names the predictions in the download."""
-    measured, predicted, figures, target = results.measured, results.predicted, results.figures, results.target
-    plotted = [
-        Figure(
-            "predicted", "Predicted against measured.", plots.against_measured(measured, predicted, figures, target)
-        ),
-        Figure(
-            "residuals",
-            "Residuals. A curve or a funnel shows where it errs.",
-            plots.residuals(measured, predicted, target),
-        ),
-        Figure("bland-altman", "Bland-Altman plot.", plots.bland_altman(measured, predicted, figures, target)),
-    ]
-    table = Table(("Figure", "Value", "Meaning"), figure_rows(figures, results.unit), numeric=[1])
-    download = Download("predictions.csv", f"Download the {what} (CSV)", csv_bytes(results.columns, results.rows))
-    return [Section("Predicted and measured", [Figures(plotted)]), Section("Figures", [table, download])]
-
-
-def worst_section(results: Results, count: int = 8) -> Section:
-    errors = results.predicted - results.measured
-    as_share = results.figures.mape is not None and results.measured.min() > 0.02 * results.measured.max()
-    pictures = []
-    for index in np.argsort(-np.abs(errors / results.measured if as_share else errors))[:count].tolist():
-        error = f"{errors[index] / results.measured[index]:+.0%}" if as_share else f"{errors[index]:+.3g}"
-        values = (
-            f"measured {number(results.measured[index], 4)}, predicted {number(results.predicted[index], 4)} ({error})"
+        advice = "Look for a wrong outline, a photo that does not belong to its row, or a typing error in the sheet."
+        return Section(
+            "The worst items", [Text(advice), self.gallery(np.argsort(-np.abs(errors))[:_WORST].tolist(), describe)]
         )
-        lines = [results.names[index], values, str(results.rows[index]["flags"])]
-        pictures.append((results.picture(index), [line for line in lines if line]))
-    advice = Text("Look for a wrong outline, a photo that does not belong to its row, or a typing error in the sheet.")
-    return Section("The worst items", [advice, Gallery(pictures)])
+
+    @property
+    def _errs_by_share(self) -> bool:
+        return bool(self.measured.min() > 0.02 * self.measured.max() > 0)
+
+
+def _span(low: float | None, high: float | None, unit: str = "") -> str:
+    return "n/a" if low is None else f"{number(low)} to {number(high, unit=unit)}"

@@ -36,6 +36,8 @@ class Figure:
 @dataclass(frozen=True)
 class Figures:
     figures: Sequence[Figure]
+    wide: bool = False
+    """Whether each keeps its own width, in place of a third of the page."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Page:
     sections: Sequence[Section]
     notes: Sequence[str] = field(default=())
     banner: str = ""
+    reading: str = ""
+    """A line below the lead."""
 
     def html(self) -> str:
         templates = jinja2.Environment(
@@ -87,6 +91,10 @@ def number(value: float | None, digits: int = 3, unit: str = "") -> str:
         return "n/a"
     text = f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}".rstrip(".")
     return text + (unit if unit in ("", "%") else f" {unit}")
+
+
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.1%}"
 
 
 def p_value(p: float) -> str:

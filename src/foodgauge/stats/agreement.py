@@ -72,9 +72,9 @@ def group_means(values: Array, groups: Array) -> Array:
     return np.asarray(np.bincount(codes, values) / np.bincount(codes))
 
 
-def error_gap(measured: Array, first: Array, second: Array, groups: Array) -> TTest | None:
-    """The paired t-test of two models' absolute errors, by group. A difference below zero favours the first."""
-    gaps = group_means(np.abs(first - measured) - np.abs(second - measured), groups)
+def error_gap(first: Array, second: Array, groups: Array) -> TTest | None:
+    """The paired t-test of the sizes of two models' errors, by group. A difference below zero favours the first."""
+    gaps = group_means(first - second, groups)
     return one_sample(gaps) if len(gaps) > 1 else None
 
 

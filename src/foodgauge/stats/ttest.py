@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,8 @@ def two_sample(first: ArrayLike, second: ArrayLike, pooled: bool = False) -> TTe
 
 
 def _test(difference: float, variance: float, df: float) -> TTest:
+    from scipy import special  # slow to load, and `measure` and `predict` seldom need it
+
     error = math.sqrt(variance)
     t = difference / error if error else math.copysign(math.inf, difference) if difference else 0.0
     reach = float(special.stdtrit(df, 0.975)) * error

@@ -16,6 +16,7 @@ PATCH_PX, SEARCH_PX, STRENGTH = 5, 15, 15.0
 """Non-local means. The sizes are the mass paper's; it gives no strength."""
 _TILE_PX = 6
 _DUST_OUTLINE_PX = 48
+_SURFACE_CONTRAST = 30
 
 _CONVERSIONS: dict[Channel, tuple[int, int]] = {
     "saturation": (cv2.COLOR_RGB2HSV, 1),
@@ -45,6 +46,12 @@ def sharpen(grey: Array) -> Array:
 
 def blur(grey: Array) -> Array:
     return cv2.GaussianBlur(grey, (5, 5), 0)
+
+
+def sobel(grey: Array) -> Array:
+    """The size of the gradient, scaled so that a sharp step reads as its own height."""
+    across, down = (cv2.Sobel(grey, cv2.CV_32F, *orders) for orders in ((1, 0), (0, 1)))
+    return cv2.convertScaleAbs(cv2.magnitude(across, down), alpha=0.25)
 
 
 def equalise(grey: Array) -> Array:
@@ -102,6 +109,7 @@ STEPS: dict[str, Callable[[Array], Array]] = {
     "denoise": denoise,
     "equalise": equalise,
     "blur": blur,
+    "sobel": sobel,
 }
 
 
@@ -109,21 +117,10 @@ def chain_blobs(
     picture: Array, finding: Finding, least_px: float, empty: Array | None = None, show: Show | None = None
 ) -> list[Item]:
     """Connected areas on the items' side of the recipe's threshold, with their holes."""
-    channel = finding.channel or "grey"
-    grey = original = channel_of(picture, channel)
+    grey = channel_of(picture, finding.channel or "grey")
     if empty is not None:
-        grey = original = cv2.absdiff(grey, channel_of(empty, channel))
-    if show:
-        show(channel, grey)
-    for step in finding.steps:
-        grey = STEPS[step](grey)
-        if show:
-            show(step, grey)
-
-    level = finding.threshold
-    if not isinstance(level, int):
-        level = threshold.metric(grey) if level == "metric" else threshold.otsu(grey)
-    mask = masks.above(grey, level)
+        grey = cv2.absdiff(grey, channel_of(empty, finding.channel or "grey"))
+    mask = _thresholded(grey, finding, show)
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     are_dark = border.mean() > 127 if finding.items_are == "auto" else finding.items_are == "dark"
     if are_dark and empty is None:
@@ -134,7 +131,42 @@ def chain_blobs(
     if isinstance(finding.threshold, int) or not blobs:
         return blobs
     # A threshold from the histogram always finds two classes, even in the light gradient of an empty belt.
-    return _with_real_edges(blobs, original)
+    return _with_real_edges(blobs, grey)
+
+
+def chain_surface(picture: Array, finding: Finding, show: Show | None = None) -> Item:
+    """For a chain that finds edges: the one surface that they enclose in the middle of the picture.
+
+    Where they enclose nothing that differs from what lies around it, the surface fills the picture.
+    """
+    grey = channel_of(picture, finding.channel or "grey")
+    edges = _thresholded(grey, finding, show)
+    if show:
+        show("threshold", edges)
+    height, width = grey.shape
+    labels = cv2.connectedComponents(cv2.erode(~edges, masks.square(1)), connectivity=4)[1].astype(np.int32)
+    middle = np.bincount(labels[height // 3 : -height // 3, width // 3 : -width // 3].ravel(), minlength=2)[1:]
+    if middle.any():
+        surface = masks.filled(masks.items_in((labels == 1 + middle.argmax()).astype(np.uint8) * 255)[0])
+        around = np.full_like(grey, 255)
+        around[surface.box] = ~surface.mask
+        contrast = abs(cv2.mean(grey[surface.box], surface.mask)[0] - cv2.mean(grey, around)[0])
+        if 0.1 < surface.area_px / grey.size < 0.9 and contrast > _SURFACE_CONTRAST:
+            return surface
+    return masks.whole(height, width)
+
+
+def _thresholded(grey: Array, finding: Finding, show: Show | None) -> Array:
+    if show:
+        show(finding.channel or "grey", grey)
+    for step in finding.steps:
+        grey = STEPS[step](grey)
+        if show:
+            show(step, grey)
+    level = finding.threshold
+    if not isinstance(level, int):
+        level = threshold.metric(grey) if level == "metric" else threshold.otsu(grey)
+    return masks.above(grey, level)
 
 
 def _with_real_edges(blobs: list[Item], grey: Array) -> list[Item]:

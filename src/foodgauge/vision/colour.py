@@ -14,6 +14,9 @@ COLUMNS = (
     "chroma", "lab_hue_deg", "hue_deg", "delta_e_spread",
 )  # fmt: skip
 
+_PERCENTILES = (5, 25, 50, 75, 95)
+TONE = tuple(f"lab_{channel}_p{share}" for channel in "lab" for share in _PERCENTILES)
+
 _MOST_PIXELS = 20_000
 _LEVELS = np.arange(256) / 255
 LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
@@ -105,6 +108,11 @@ def measure_colour(pixels: Array, reference_lab: tuple[float, float, float] | No
     if reference_lab:
         result["delta_e"] = float(ciede2000(mean, np.array(reference_lab)))
     return result
+
+
+def measure_tone(pixels: Array) -> dict[str, float]:
+    """The values of `TONE`: percentiles of L*, a* and b*, which show a dark patch that a mean hides."""
+    return dict(zip(TONE, np.percentile(to_lab(pixels), _PERCENTILES, axis=0).ravel("F").tolist(), strict=True))
 
 
 def is_overexposed(picture: Array, item: Item) -> bool:

@@ -10,7 +10,7 @@ from foodgauge.core.recipe import Finding
 from foodgauge.core.types import Array, Show
 from foodgauge.vision import masks
 from foodgauge.vision.card import card_outlines
-from foodgauge.vision.chain import chain_blobs
+from foodgauge.vision.chain import chain_blobs, chain_surface
 from foodgauge.vision.colour import is_overexposed
 from foodgauge.vision.dish import look_into_dishes, look_on_plate
 from foodgauge.vision.marker import marker_outlines
@@ -35,6 +35,8 @@ def find_items(
     `empty` is a photo of the background alone. `not_food` holds the outlines of known references.
     """
     least_px = finding.min_area_px or max(30.0, _DUST * picture.shape[0] * picture.shape[1])
+    if "sobel" in finding.steps:
+        return [_exposed(picture, chain_surface(picture, finding, show))]
     if finding.is_chain:
         blobs = chain_blobs(picture, finding, least_px, empty, show)
     else:
@@ -68,9 +70,7 @@ def find_items(
 
 def whole_frame(picture: Array) -> Item:
     """The item of a surface that fills the picture."""
-    height, width = picture.shape[:2]
-    item = masks.items_in(np.full((height, width), 255, np.uint8))[0]
-    return item.flagged("overexposed") if is_overexposed(picture, item) else item
+    return _exposed(picture, masks.whole(*picture.shape[:2]))
 
 
 def reading_order(items: list[Item]) -> list[Item]:
@@ -178,6 +178,10 @@ def _flagged(picture: Array, item: Item) -> Item:
         body = cv2.dilate(masks.body(mask, depths), masks.square(int(0.1 * depths.max()) + 1))[1:-1, 1:-1]
         if any(_touches_frame(part, picture) for part in masks.items_in(body, item.left, item.top)):
             item = item.flagged("edge")
+    return _exposed(picture, item)
+
+
+def _exposed(picture: Array, item: Item) -> Item:
     return item.flagged("overexposed") if is_overexposed(picture, item) else item
 
 

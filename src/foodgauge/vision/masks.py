@@ -75,6 +75,14 @@ def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> l
     return items
 
 
+def whole(height: int, width: int) -> Item:
+    """The item that fills a frame."""
+    x, y = np.arange(width - 1, dtype=np.int32), np.arange(height - 1, dtype=np.int32)
+    across = np.concatenate([0 * y, x, 0 * y + width - 1, x[::-1] + 1])
+    outline = np.column_stack([across, np.concatenate([y, 0 * x + height - 1, y[::-1] + 1, 0 * x])])
+    return Item(outline, np.full((height, width), 255, np.uint8), 0, 0, height * width)
+
+
 def solid(outline: Array, flags: tuple[str, ...] = ()) -> Item:
     """The item that fills an outline."""
     left, top, width, height = cv2.boundingRect(outline)
@@ -93,10 +101,10 @@ def filled(item: Item) -> Item:
 
 def holes_filled(item: Item) -> Item:
     """The item with its holes filled, but for the gaps that feelers, legs or stalks enclose."""
-    whole = filled(item)
-    if whole.area_px - item.area_px < 0.005 * item.area_px:
-        return whole
-    mask = padded(whole.mask)
+    closed = filled(item)
+    if closed.area_px - item.area_px < 0.005 * item.area_px:
+        return closed
+    mask = padded(closed.mask)
     holes = [hole for hole in items_in(mask & ~padded(item.mask)) if hole.area_px > 0.002 * item.area_px]
     for hole in holes:
         mask[hole.box] &= ~hole.mask

@@ -11,7 +11,7 @@ from foodgauge.core.item import Item
 from foodgauge.core.recipe import Calibration, Family, Recipe
 from foodgauge.core.types import Array, Row, Show
 from foodgauge.files.recipes import background_photo
-from foodgauge.vision import card, colour, masks, shape
+from foodgauge.vision import card, colour, masks, shape, surface
 from foodgauge.vision.find import find_items, whole_frame
 from foodgauge.vision.lens import undistorted
 from foodgauge.vision.region import cropped
@@ -35,7 +35,9 @@ def family_columns(family: Family, recipe: Recipe, unit: str) -> list[str]:
     """The columns of one family of features, with sizes in `px` or `mm`."""
     if family == "shape":
         return [*(shape.column(name, unit) for name in shape.SIZES), *shape.RATIOS]
-    return [*colour.COLUMNS, *(["delta_e"] if recipe.reference_lab else [])]
+    if family == "colour":
+        return [*colour.COLUMNS, *(["delta_e"] if recipe.reference_lab else [])]
+    return list(colour.TONE if family == "tone" else surface.COLUMNS[family])
 
 
 def columns(recipe: Recipe, scaled: bool) -> list[str]:
@@ -82,9 +84,9 @@ def analyse(
 
     rows = []
     for number, item in enumerate(items, 1):
-        values = _measure(picture, item, recipe, scale, matrix)
+        values, flag = _measure(picture, item, recipe, scale, matrix, show if number == 1 else None)
         unscaled = scale and "mm_per_px" not in values and "no_scale"
-        rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled), **values})
+        rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled, flag), **values})
     return Scene(picture, items, rows, references, photo_flags)
 
 
@@ -135,7 +137,10 @@ def _colour_correction(picture: Array, calibration: Calibration) -> tuple[Array 
     return None if calibration.colour_matrix is None else np.array(calibration.colour_matrix), []
 
 
-def _measure(picture: Array, item: Item, recipe: Recipe, scale: Scale | None, matrix: Array | None) -> Row:
+def _measure(
+    picture: Array, item: Item, recipe: Recipe, scale: Scale | None, matrix: Array | None, show: Show | None
+) -> tuple[Row, str]:
+    """An item's values, and the flag that measuring them gave."""
     x, y = masks.centroid(item)
     values: dict[str, float | None] = {"x_px": x, "y_px": y, "area_px": item.area_px}
     if "shape" in recipe.features or scale:
@@ -143,11 +148,16 @@ def _measure(picture: Array, item: Item, recipe: Recipe, scale: Scale | None, ma
         values |= _named(measures, "px", 1)
         if scale:
             values |= _in_mm(item, measures, scale, recipe.calibration)
-    if "colour" in recipe.features:
+    if "colour" in recipe.features or "tone" in recipe.features:
         pixels = colour.pixels_of(picture, item)
         pixels = pixels if matrix is None else card.corrected(pixels, matrix)
         values |= colour.measure_colour(pixels, recipe.reference_lab)
-    return {name: float(f"{v:.7g}") if isinstance(v, float) else v for name, v in values.items()}
+        values |= colour.measure_tone(pixels) if "tone" in recipe.features else {}
+    flag = ""
+    if not surface.COLUMNS.keys().isdisjoint(recipe.features):
+        measures, flag = surface.measure_surface(picture, item, recipe, values.get("mm_per_px"), matrix, show)
+        values |= measures
+    return {name: float(f"{v:.7g}") if isinstance(v, float) else v for name, v in values.items()}, flag
 
 
 def _in_mm(item: Item, measures: dict[str, float], scale: Scale, calibration: Calibration) -> dict[str, float]:

@@ -1,0 +1,63 @@
+"""Settle what the user left open in a recipe, from a look at some of the training photos."""
+
+import math
+from dataclasses import replace
+from statistics import median
+
+from foodgauge.api.jobs import Batch
+from foodgauge.api.measuring import outcomes_of
+from foodgauge.api.options import Options
+from foodgauge.api.process import Outcome, Plan
+from foodgauge.core.errors import counted
+from foodgauge.core.recipe import Recipe
+from foodgauge.vision import surface
+
+_LOOKS = 40
+
+
+def settled(batch: Batch, plan: Plan, options: Options) -> tuple[Plan, list[str]]:
+    """Items or the whole frame, and the resolution at which surfaces are read. With notes for the report."""
+    recipe, notes = plan.recipe, list[str]()
+    unshaped = [family for family in recipe.features if family != "shape"]
+    if not unshaped or not batch.has_photos:
+        return plan, notes
+    looks = _looks(batch, plan, options)
+    facts = [outcome.facts for outcome in looks if outcome.facts]
+    unclear = sum(not own.has_clear_item for own in facts)
+    is_open = (
+        options.whole_frame is None
+        and "whole_frame" not in recipe.model_fields_set
+        and not recipe.find.model_fields_set
+    )
+    if is_open and unclear > 0.4 * len(facts):
+        notes.append(
+            f"Of {counted(len(facts), 'photo')} checked, {unclear} show no clear item on a plain background, so the"
+            " whole frame was measured. If that is wrong, look at one with `foodgauge steps`, and give --items."
+        )
+        recipe = recipe.changed(whole_frame=True)
+        looks = _looks(batch, replace(plan, recipe=recipe), options)
+    if recipe.whole_frame or "sobel" in recipe.find.steps:
+        recipe = recipe.changed(features=unshaped)
+    return replace(plan, recipe=_with_resolution(recipe, looks)), notes
+
+
+def _looks(batch: Batch, plan: Plan, options: Options) -> list[Outcome]:
+    """Photos spread evenly over their names, so that the order of a sheet's rows has no part in it."""
+    jobs = sorted((job for job in batch.jobs if job.photo is not None), key=lambda job: job.name or "")
+    some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / _LOOKS) or 1]]
+    quick = replace(plan, recipe=plan.recipe.changed(features=["colour"]))
+    return list(outcomes_of(Batch(some), quick, options.workers))
+
+
+def _with_resolution(recipe: Recipe, looks: list[Outcome]) -> Recipe:
+    """That of a typical photo, or a coarser one for large items. With a scale it is fixed in millimetres."""
+    items = [record.values for outcome in looks for record in outcome.records if record.is_labelled]
+    sides = [(math.sqrt(float(own["area_px"] or 0)), own.get("mm_per_px")) for own in items if own.get("area_px")]
+    settings = recipe.texture
+    if not sides or surface.COLUMNS.keys().isdisjoint(recipe.features) or settings.mm_per_px:
+        return recipe
+    if scales := [float(scale) * max(1, side / settings.side_px) for side, scale in sides if scale]:
+        return recipe.changed(texture={"mm_per_px": float(f"{median(scales):.4g}")})
+    if "side_px" in settings.model_fields_set:
+        return recipe
+    return recipe.changed(texture={"side_px": min(max(round(median(side for side, _ in sides)), 32), settings.side_px)})

@@ -1,0 +1,230 @@
+"""From sheets and photos to the examples that `train` and `study` learn from."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from foodgauge.api.framing import settled
+from foodgauge.api.grouping import Grouping, group_rows
+from foodgauge.api.inputs import ENERGIES, SHARES, SIZES, input_families, needed_features
+from foodgauge.api.jobs import Batch, Sources, collect, paths_among
+from foodgauge.api.labelled import Labelled, Sample, gather, order_warning
+from foodgauge.api.options import Options
+from foodgauge.api.process import Plan
+from foodgauge.api.targets import LEAST_GROUPS, bands_of, check_class_sizes, class_key, classes_of, words_of
+from foodgauge.core.errors import InputError, choices, counted, listing
+from foodgauge.core.recipe import Family, Recipe
+from foodgauge.core.types import Array
+from foodgauge.files.sheets import key
+from foodgauge.learn.examples import Examples
+from foodgauge.model.card import Bands
+from foodgauge.stats.panel import Panel
+from foodgauge.vision import pipeline
+
+_LEAST_ROWS = 5
+_RESERVED = ("image", "number", "flags", "model_id", "x_px", "y_px", "area_px")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is to be learnt, and from what. These are options of `train` and `study`."""
+
+    target: str | None = None
+    task: str | None = None
+    """`number` or `class`. Without it, a column of numbers is a number."""
+    group: str | None = None
+    inputs: str | Sequence[str] | None = None
+    judges: str | Sequence[str] | None = None
+    """One column for each judge, or the one column that names the judges."""
+    bands: str | Sequence[float] | None = None
+    grades: str | Sequence[str] | None = None
+    """The classes in their order, or the names of the bands. Lowest first."""
+    score_range: str | Sequence[float] | None = None
+    hidden: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.task not in (None, "number", "class"):
+            raise InputError(f"--task: there is no task '{self.task}'. {choices(str(self.task), ['number', 'class'])}")
+        if self.task == "class" and (self.judges or self.bands or self.score_range):
+            raise InputError(
+                "--judges, --bands and --score-range are for a score, which is a number. Drop --task class."
+            )
+        if self.target in _RESERVED:
+            raise InputError(f"The target can't be called '{self.target}', which is a column of ours. Rename it.")
+        if self.hidden is not None and not 1 <= self.hidden <= 200:
+            raise InputError(f"--hidden must be from 1 to 200 neurons, not {self.hidden}.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
+
+    @classmethod
+    def among(cls, options: dict[str, Any]) -> tuple["Question", Options]:
+        own = {name: value for name, value in options.items() if name in cls.__dataclass_fields__}
+        return cls(**own), Options(**{name: value for name, value in options.items() if name not in own})
+
+
+@dataclass(frozen=True)
+class Prepared:
+    target: str
+    samples: list[Sample]
+    examples: Examples
+    families: dict[str, tuple[str, ...]]
+    """The sets of inputs to compare."""
+    from_sheet: frozenset[str]
+    recipe: Recipe
+    group: str | None
+    bands: Bands | None
+    score_range: tuple[float, float] | None
+    panel: Panel | None
+    judges: tuple[str, ...]
+    notes: list[str]
+
+
+def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
+    target, named, grades = _target(sheets, question), _named_inputs(question), words_of(question.grades)
+    bands, score_range = bands_of(question.bands, grades, question.score_range, target)
+    task = "number" if bands or score_range or question.judges else question.task or ("class" if grades else None)
+    wanted = options.wanted(
+        target=target,
+        labelled=True,
+        task=task,
+        score_range=score_range,
+        judges=words_of(question.judges),
+        inputs=named,
+        needs_photos=not named,
+        texts=(question.group,) if question.group else (),
+    )
+    recipe = options.to_recipe()
+    batch = collect(sheets, wanted, options.overlay_folder)
+    if grades and not bands and batch.task != "class":
+        raise InputError("--grades names the bands of a score. Give the cuts between them too, such as --bands 7,9.")
+    scaled = batch.has_scales or recipe.calibration.has_scale
+    from_sheet = _sheet_inputs(batch, recipe.changed(features="all"), scaled, named)
+    if named:
+        recipe = recipe.changed(features="all")
+        recipe = recipe.changed(features=needed_features(recipe, sorted(set(named) - from_sheet)) or ["shape"])
+    elif "features" not in recipe.model_fields_set:
+        recipe = recipe.changed(features=get_args(Family))
+    plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options)
+    labelled = gather(batch, plan, options)
+    if labelled.mismatches:
+        others = [text.split(" (")[0] for text in labelled.mismatches[1:]]
+        raise InputError(labelled.mismatches[0] + (f" Also in doubt: {listing(others)}." if others else ""))
+
+    families = {"given": named} if named else _measurable(input_families(plan.recipe, scaled), labelled, target, notes)
+    columns = tuple(dict.fromkeys(itertools.chain(*families.values())))
+    samples, x = _usable(labelled, columns, from_sheet, target)
+    classes, ordered, y = _values(samples, batch.task, grades, target)
+    order = np.lexsort([*x.T[::-1], y])  # so that the order of the sheet's rows has no part in the model
+    samples, x, y = [samples[index] for index in order], x[order], y[order]
+    grouping = group_rows(samples, x, y, question.group)
+    _check_enough(y, grouping, target)
+    notes += check_class_sizes(classes, y.tolist(), grouping.numbers.tolist(), target) if classes else []
+    notes += filter(None, [grouping.note, *order_warning(samples, target), *labelled.notes(target)])
+    if len(set(grouping.numbers)) < 9:
+        what = "the confidence" if classes else "the 90% interval"
+        notes.append(
+            f"With only {len(set(grouping.numbers))} independent groups, the figures and {what} are approximate."
+        )
+
+    own = frozenset(columns) - from_sheet
+    sizes = (SIZES & own) | from_sheet
+    examples = Examples(x, columns, y, grouping.numbers, sizes, ENERGIES & own, SHARES & own, classes, ordered)
+    return Prepared(
+        target=target,
+        samples=samples,
+        examples=examples,
+        families=families,
+        from_sheet=from_sheet,
+        recipe=plan.recipe,
+        group=grouping.column,
+        bands=bands,
+        score_range=score_range,
+        panel=batch.panel,
+        judges=batch.judges,
+        notes=notes,
+    )
+
+
+def _target(sheets: Sources, question: Question) -> str:
+    if question.target or question.judges:
+        return question.target or "score"
+    if all(map(Path.is_dir, paths_among(sheets))):
+        return "label"
+    raise InputError("Name the column to learn with --target, such as --target mass_g.")
+
+
+def _named_inputs(question: Question) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(words_of(question.inputs)))
+    for name in names:
+        if key(name) in map(key, [question.target or "", *words_of(question.judges)]):
+            raise InputError(f"'{name}' gives the target, so it can't be an input too. Take it out of --inputs.")
+    return names
+
+
+def _sheet_inputs(batch: Batch, recipe: Recipe, scaled: bool, named: Sequence[str]) -> frozenset[str]:
+    """The named inputs that every sheet has. The others must be measurable."""
+    from_sheet = frozenset(name for name in named if batch.sheets and all(sheet.find(name) for sheet in batch.sheets))
+    measurable = pipeline.columns(recipe, scaled)
+    for name in sorted(set(named) - from_sheet - set(measurable)):
+        if name in pipeline.columns(recipe, True):
+            raise InputError(f"--inputs: '{name}' needs a scale. Give --mm-per-px, or take the size in px.")
+        allowed = [*(batch.sheets[0].cells if batch.sheets else ()), *measurable]
+        raise InputError(f"--inputs: '{name}' is neither measured nor a column of the sheet. {choices(name, allowed)}")
+    return from_sheet
+
+
+def _measurable(
+    families: dict[str, tuple[str, ...]], labelled: Labelled, target: str, notes: list[str]
+) -> dict[str, tuple[str, ...]]:
+    """Without the target, and without the families that would cost the smallest items their place."""
+    families = {name: kept for name, own in families.items() if (kept := tuple(c for c in own if c != target))}
+    small = [sample for sample in labelled.samples if "too_small" in sample.flags and "no_scale" not in sample.flags]
+    whole = {n: own for n, own in families.items() if all(c in sample.record.values for sample in small for c in own)}
+    if whole and len(whole) < len(families):
+        notes.append(f"Texture was not compared, since it can't be measured on {counted(len(small), 'small item')}.")
+    return whole or families
+
+
+def _usable(
+    labelled: Labelled, columns: Sequence[str], from_sheet: frozenset[str], target: str
+) -> tuple[list[Sample], Array]:
+    """The samples that have every input, and their inputs."""
+
+    def inputs(sample: Sample) -> list[Any]:
+        return [sample.record.input(name, name in from_sheet) for name in columns]
+
+    labelled.keep(lambda sample: None not in inputs(sample), "an input is empty.")
+    if len(labelled.samples) < _LEAST_ROWS:
+        why = " ".join(labelled.notes(target)) or "Add more."
+        raise InputError(
+            f"Only {counted(len(labelled.samples), 'row')} can be used, and training needs {_LEAST_ROWS}. {why}"
+        )
+    return labelled.samples, np.array([inputs(sample) for sample in labelled.samples], float)
+
+
+def _values(
+    samples: Sequence[Sample], task: str, grades: Sequence[str], target: str
+) -> tuple[tuple[str, ...], bool, Array]:
+    """The classes, whether they are ordered, and each sample's number or the index of its class."""
+    labels = [sample.entry.label for sample in samples]
+    if task != "class":
+        return (), False, np.array(labels, float)
+    classes, ordered = classes_of([str(label) for label in labels], grades, target)
+    codes = {class_key(name): code for code, name in enumerate(classes)}
+    return classes, ordered, np.array([codes[class_key(label)] for label in labels])
+
+
+def _check_enough(y: Array, grouping: Grouping, target: str) -> None:
+    if y.min() == y.max():
+        raise InputError(f"Every row has the same {target}, so there is nothing to learn. Check the column.")
+    if (count := len(set(grouping.numbers))) < LEAST_GROUPS:
+        cause = f"the column '{grouping.column}' and the photos give" if grouping.column else "the photos give"
+        raise InputError(
+            f"Validation needs {LEAST_GROUPS} independent groups, and {cause} {count}. Items of one photo count as"
+            " one group. Add photos of other specimens, or group by another column."
+        )

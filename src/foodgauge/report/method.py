@@ -1,0 +1,129 @@
+"""The paragraph of method that a researcher can paste into a paper."""
+
+import math
+
+from foodgauge.core.recipe import Calibration, Recipe
+from foodgauge.files.sheets import unit_of
+from foodgauge.learn.methods import METHODS
+from foodgauge.learn.selection import Selection
+from foodgauge.model.card import Card, Interval
+from foodgauge.report.page import number, share
+from foodgauge.report.results import Results
+from foodgauge.stats.confusion import Confusion
+from foodgauge.stats.panel import Panel
+
+_FAMILIES = {
+    "shape": "size and shape",
+    "colour": "CIELAB means and spreads",
+    "tone": "CIELAB percentiles",
+    "texture": "darkness with co-occurrence and run-length features",
+    "energy": "difference-of-Gaussian energy at five scales",
+    "spots": "the shares of bright and dark spots at four scales",
+    "streaks": "the shares of bright and dark ridges at four scales",
+}
+_STEPS = {
+    "sharpen": "Laplacian sharpening",
+    "denoise": "non-local means denoising (search window 15, patch 5)",
+    "equalise": "contrast-limited histogram equalisation",
+    "blur": "Gaussian smoothing",
+    "sobel": "the Sobel operator",
+}
+
+
+def method_paragraph(card: Card, results: Results, selection: Selection, panel: Panel | None) -> str:
+    sentences = [card.note, f"Data were analysed with foodgauge {card.foodgauge}."]
+    if card.photos.digests:
+        sentences += [_finding(card.recipe), _calibration(card), _texture(card.recipe)]
+    if panel:
+        adjusted = ", adjusted for each judge's severity by least squares" * bool(panel.missing)
+        icc = "" if panel.icc_single is None else f" (ICC(2,1) = {panel.icc_single:.2f})"
+        sentences.append(f"The reference was the mean of {len(panel.judges)} judges' scores{adjusted}{icc}.")
+    kept = "items of one photo" if card.photos.digests else "repeated rows"
+    validation = (
+        f"Errors were estimated by {card.validation['folds']}-fold cross-validation of {results.figures.n} items in"
+        f" {card.validation['groups']} groups, with {f'rows of one {card.group}' if card.group else kept} kept in one"
+        f" fold (seed {card.seed}); inputs, method and tuning were chosen within each training fold."
+    )
+    return " ".join(filter(None, [*sentences, _model(card, selection), validation, _outcome(card, results)]))
+
+
+def interval_text(interval: Interval, target: str) -> str:
+    if interval.relative:
+        return f"{math.expm1(-interval.reach):+.1%} to {math.expm1(interval.reach):+.1%} of the prediction"
+    return f"the prediction ± {number(interval.reach, unit=unit_of(target))}"
+
+
+def _model(card: Card, selection: Selection) -> str:
+    inputs = ", ".join(entry.name for entry in card.inputs)
+    if len(card.inputs) > 9 and selection.chosen.family != "given":
+        inputs = f"{len(card.inputs)} features ({'; '.join(_FAMILIES[family] for family in card.recipe.features)})"
+    how = METHODS[card.method].description
+    if selection.fitted.scaling.log_target and card.method != "power-law":
+        how += ", on logarithms of the sizes and the target"
+    if hasattr(selection.fitted.estimator, "head_"):
+        how += f", fitted to the classes' {'ranks' if selection.chosen.ordinal else 'indicators'}"
+        how += " and followed by a linear discriminant"
+    return f"The {'class' if card.classes else 'value'} of {card.target} was predicted from {inputs} by {how}."
+
+
+def _outcome(card: Card, results: Results) -> str:
+    own, cells, unit = results.figures, results.cells(), unit_of(card.target)
+    if isinstance(own, Confusion):
+        kappa = f" and quadratic kappa {cells['Kappa']}" if own.kappa is not None else ""
+        return (
+            f"Accuracy was {cells['Accuracy']} (95% CI {cells['95% CI']}; commonest class {share(own.majority)}), with"
+            f" macro F1 {cells['Macro F1']}{kappa}. Confidence was calibrated by temperature scaling of held-out"
+            " scores."
+        )
+    mape = f", MAPE {cells['MAPE']}" if own.mape is not None else ""
+    interval = interval_text(card.interval, card.target) if card.interval else ""
+    return (
+        f"R² was {cells['R²']}, RMSE {number(own.rmse, unit=unit)}, MAE {number(own.mae, unit=unit)}{mape} and bias"
+        f" {number(own.bias, unit=unit)}. The 90% prediction interval, {interval}, is a quantile of the out-of-fold"
+        " residuals."
+    )
+
+
+def _texture(recipe: Recipe) -> str:
+    if "texture" not in recipe.features:
+        return ""
+    own = recipe.texture
+    return (
+        f"Co-occurrence and run-length matrices of {own.levels} {'equalised ' * own.equalise}grey levels were computed"
+        f" within the item, at {', '.join(map(str, own.directions))} degrees and {', '.join(map(str, own.distances))}"
+        " px, and their features averaged."
+    )
+
+
+def _finding(recipe: Recipe) -> str:
+    find = recipe.find
+    if recipe.whole_frame:
+        return f"The whole {'region of interest' if recipe.region else 'frame'} of each photo was measured."
+    if find.is_chain:
+        rule = {"metric": "the metric threshold", "otsu": "Otsu's threshold", "auto": "Otsu's threshold"}
+        steps = [_STEPS[step] for step in find.steps]
+        steps.append(rule.get(str(find.threshold), f"a fixed threshold of {find.threshold}"))
+        how = f"in the {find.channel or 'grey'} channel by {', '.join(steps)}"
+    else:
+        ground = "a photo of the empty background" if find.background else "a fitted model of the background"
+        how = f"by their difference in colour and brightness from {ground}, with shadows removed"
+    return f"Items were segmented {how}{', and holes were filled' if find.fill_holes else ''}."
+
+
+def _calibration(card: Card) -> str:
+    calibration: Calibration = card.recipe.calibration
+    in_mm = any("_mm" in entry.name and not entry.from_sheet for entry in card.inputs)
+    scale = "a scale given for each photo"
+    if calibration.marker_mm:
+        scale = f"a {calibration.marker_mm:g} mm ArUco marker in each photo, with perspective correction"
+    elif calibration.coin_mm:
+        scale = f"a round reference of {calibration.coin_mm:g} mm in each photo"
+    elif calibration.mm_per_px:
+        scale = f"a fixed scale of {calibration.mm_per_px:g} mm per pixel"
+    parts = [
+        calibration.lens and "Lens distortion was corrected from photos of a checkerboard.",
+        in_mm and f"Sizes were converted to millimetres by {scale}.",
+        in_mm and calibration.camera_height_mm and "They were corrected for the outline's height above the surface.",
+        (calibration.colour_card or calibration.colour_matrix) and "Colours were corrected by a 24-patch card.",
+    ]
+    return " ".join(part for part in parts if isinstance(part, str))
