@@ -1,6 +1,6 @@
 """Accuracy on public data, with no settings. Each model is trained on train.csv; test.csv only reports.
 
-python benchmarks/accuracy.py [mass] [tables] [trays] [plates]
+python benchmarks/accuracy.py [mass] [surfaces] [tables] [trays] [plates]
 """
 
 import logging
@@ -36,6 +36,24 @@ def mass():
             f" interval holds for {test.coverage:.0%}; {chosen(training)}"
         )
     print(f"The 90% interval holds for {held / count:.1%} of all {count}.")
+
+
+def surfaces():
+    for name, target, group in (
+        ("milk", "stage", "item"),
+        ("milk", "hours", "item"),
+        ("pork", "marbling_pct", None),
+        ("pork", "grade", None),
+    ):
+        for options in ({}, {"features": "texture", "method": "svm"}):
+            training = foodgauge.train(DATA / name / "train.csv", target, group=group, **options)
+            test = foodgauge.evaluate(training.model, DATA / name / "test.csv")
+            figure = "accuracy" if training.model.card.classes else "r2"
+            print(
+                f"{name}, {target}, {options or 'no settings'}: {figure} {getattr(test.figures, figure):.3f} on"
+                f" {test.figures.n} test items, {getattr(training.figures, figure):.3f} in cross-validation;"
+                f" {chosen(training)}; flagged {test.flagged}"
+            )
 
 
 def tables():
@@ -87,6 +105,6 @@ def plates():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    benchmarks = {function.__name__: function for function in (mass, tables, trays, plates)}
+    benchmarks = {function.__name__: function for function in (mass, surfaces, tables, trays, plates)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

@@ -96,7 +96,7 @@ def measurements(folder, count, seed=0):
     return write_sheet(folder / f"{seed}.csv", ["length_mm", "width_mm", "mass_g"], rows.tolist())
 
 
-@pytest.mark.parametrize("method", ["auto", "power-law", "ridge", "elm", "ga-elm", "ann", "gbdt"])
+@pytest.mark.parametrize("method", ["auto", "power-law", "ridge", "elm", "ga-elm", "ann", "bpnn", "svm", "gbdt"])
 def test_every_method_learns_from_a_sheet_without_photos(tmp_path, method):
     train(measurements(tmp_path, 120), "mass_g", tmp_path / "m.onnx", inputs="length_mm,width_mm", method=method)
     model, new = foodgauge.load(tmp_path / "m.onnx"), measurements(tmp_path, 400, seed=1)
@@ -145,7 +145,7 @@ def test_evaluate_by_a_column_against_an_older_model(trained, weighed, tmp_path)
     result = evaluate(trained.model, sheet, tmp_path / "e.html", by="lot", against=older)
     assert (result.figures.n, result.unmeasured) == (19, 1)
     assert {name: figures.n for name, figures in result.by.items()} == {"A": 9, "B": 10}
-    assert result.figures.mape < 4 < result.against.old.mape
+    assert result.figures.mape < 4 < result.against.mape
     assert "better than the older model" in (tmp_path / "e.html").read_text(encoding="utf-8")
 
 

@@ -30,7 +30,8 @@ def test_the_downloads_are_the_out_of_fold_table_and_svg(trained):
     table = pd.read_csv(io.BytesIO(files.pop("predictions.csv")))
     assert (table["mass_g"] - table["mass_g_reference"]).abs().mean() == pytest.approx(trained.figures.mae)
     assert sorted(set(table["fold"])) == [1, 2, 3, 4, 5]
-    assert [ElementTree.fromstring(svg).tag.endswith("svg") for svg in files.values()] == [True] * 3
+    assert {"predicted.svg", "residuals.svg", "bland-altman.svg"} <= set(files)
+    assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in files.values())
 
 
 @pytest.mark.full

@@ -33,6 +33,8 @@ def with_consensus(sheets: Sequence[Sheet], wanted: Wanted) -> tuple[list[Sheet]
         return list(sheets), None, ()
     names = {folded(judge): judge for _, _, scores in reversed(rows) for judge in reversed(scores)}
     judges = list(dict.fromkeys(folded(judge) for _, _, scores in rows for judge in scores))
+    columns = next(own.columns for own in found if own)
+    judges = list(dict.fromkeys([*(judge for judge in map(folded, columns) if judge in judges), *judges]))
     if len(judges) > MOST_JUDGES:
         raise InputError(f"{sheets[0].name} has {len(judges)} judges, past the limit of {MOST_JUDGES}. Check --judges.")
     matrix = np.full((len(rows), len(judges)), np.nan)
@@ -55,7 +57,7 @@ def with_consensus(sheets: Sequence[Sheet], wanted: Wanted) -> tuple[list[Sheet]
             target: list[str | float] = [next(levels) if scores else "" for scores in own.scores]
             sheet = replace(own.sheet, cells=own.sheet.cells | {own.sheet.find(wanted.target) or wanted.target: target})
         result.append(sheet)
-    return result, panel_of(once, [names[judge] for judge in judges]), next(own.columns for own in found if own)
+    return result, panel_of(once, [names[judge] for judge in judges]), columns
 
 
 def _scored(sheet: Sheet, wanted: Wanted) -> _Scored | None:

@@ -152,7 +152,7 @@ def _card(prepared: Prepared, selection: Selection, seed: int, note: str) -> Car
 
 def _interval(measured: Array, selection: Selection) -> Interval:
     predicted = selection.predicted
-    relative = selection.fitted.scaling.log_target and bool((predicted > 0).all())
+    relative = selection.fitted.log_target and bool((predicted > 0).all())
     residuals = np.log(predicted / measured) if relative else predicted - measured
     return Interval(reach=conformal_reach(residuals, LEVEL), relative=relative)
 

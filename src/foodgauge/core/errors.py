@@ -30,8 +30,9 @@ def listing(names: Iterable[object], most: int = 12, separator: str = ", ") -> s
 def choices(wrong: str, allowed: Iterable[str]) -> str:
     """The remedy for a misspelt name: the nearest allowed one, and the list."""
     names = list(allowed)
-    near = get_close_matches(wrong.lower(), names, n=1)
-    guess = f"Did you mean '{near[0]}'? " if near else ""
+    spellings = {name.lower(): name for name in names}
+    near = get_close_matches(wrong.lower(), spellings, n=1)
+    guess = f"Did you mean '{spellings[near[0]]}'? " if near else ""
     return f"{guess}Choose from: {listing(names, 40)}."
 
 

@@ -9,9 +9,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from foodgauge.core.types import Array
 from foodgauge.learn.classes import LEAST_SHARE, Discriminant, FromProbabilities, probabilities
-from foodgauge.learn.fitted import MOST_LOG, TINY, Fitted
+from foodgauge.learn.fitted import MOST_LOG, TINY, Blend, Fitted
 from foodgauge.learn.layered import Layer, LayeredRegressor
-from foodgauge.learn.svm import DEGREE, Machine, SVMClassifier, SVMRegressor, hinge_weights
+from foodgauge.learn.svm import DEGREE, Machine, SVMClassifier, SVMRegressor, own_pairs
 from foodgauge.model.card import Card
 from foodgauge.model.file import CARD_KEY, INPUT, NUMBERS, PROBABILITIES, ModelFile
 
@@ -39,6 +39,22 @@ class _Graph:
     def add_layer(self, layer: Layer, x: str) -> str:
         return self.add("Add", self.add("MatMul", x, layer.weights), layer.biases)
 
+    def add_fit(self, fitted: Fitted | Blend, x: str) -> str:
+        """What `fitted.outputs` gives."""
+        if isinstance(fitted, Blend):
+            parts = [(own, self.add("Gather", x, np.array(columns), axis=1), w) for own, columns, w in fitted.members]
+            return self.add("Sum", *(self.add("Mul", self.add_fit(own, x), weight) for own, x, weight in parts))
+        scaling = fitted.scaling
+        if scaling.roots.any():
+            x = self.add("Where", scaling.roots, self.add("Sqrt", self.add("Max", x, 0.0)), x)
+        if scaling.logs.any():
+            x = self.add("Where", scaling.logs, self.add("Log", self.add("Max", x, TINY)), x)
+        y = self.add_estimator(fitted.estimator, x)
+        if fitted.classes:
+            return y
+        y = self.add("Reshape", y, np.array([-1]))
+        return self.add("Exp", self.add("Min", y, MOST_LOG)) if scaling.log_target else y
+
     def add_estimator(self, estimator: Any, x: str) -> str:
         """A regressor's outputs, or a classifier's scores. All but scikit-learn's trees stay in float64."""
         if isinstance(estimator, LayeredRegressor):
@@ -52,10 +68,10 @@ class _Graph:
         if isinstance(estimator, SVMRegressor):
             return self._add_machine(estimator.machine_, x)
         if isinstance(estimator, SVMClassifier):
-            decisions = self._add_machine(estimator.machine_, x)
-            losses = [self.add("Max", self.add(side, 1.0, decisions), 0.0) for side in ("Sub", "Add")]
-            weights = hinge_weights(len(estimator.classes_))
-            return self.add("Add", *(self.add("MatMul", *pair) for pair in zip(losses, weights, strict=True)))
+            count = len(estimator.classes_)
+            margins = self.add("MatMul", self._add_machine(estimator.machine_, x), own_pairs(count))
+            by_class = self.add("Reshape", margins, np.array([-1, count, count - 1]))
+            return self.add("ReduceMin", by_class, np.array([2]), keepdims=0)
         return self._add_converted(estimator, x)
 
     def _add_machine(self, machine: Machine, x: str) -> str:
@@ -76,28 +92,22 @@ class _Graph:
         sample = np.zeros((1, estimator.n_features_in_), np.float32)
         options = {"zipmap": False} if hasattr(estimator, "classes_") else None
         converted = to_onnx(estimator, sample, target_opset={"": OPSET, "ai.onnx.ml": 3}, options=options).graph
-        converted = onnx.compose.add_prefix_graph(converted, "trees_")
+        converted = onnx.compose.add_prefix_graph(converted, f"trees{len(self.nodes)}_")
         self.add("Cast", x, name=converted.input[0].name, to=TensorProto.FLOAT)
         self.nodes += converted.node
         self.constants += converted.initializer
         return self.add("Cast", converted.output[-1].name, to=TensorProto.DOUBLE)
 
 
-def export(fitted: Fitted, sharpness: float, card: Card, check_rows: Array) -> ModelFile:
+def export(fitted: Fitted | Blend, sharpness: float, card: Card, check_rows: Array) -> ModelFile:
     """The model file, checked against the estimator on `check_rows`. The card gets its `model_id` here."""
-    graph, scaling, x = _Graph(), fitted.scaling, INPUT
-    if scaling.roots.any():
-        x = graph.add("Where", scaling.roots, graph.add("Sqrt", graph.add("Max", x, 0.0)), x)
-    if scaling.logs.any():
-        x = graph.add("Where", scaling.logs, graph.add("Log", graph.add("Max", x, TINY)), x)
-    y, expected = graph.add_estimator(fitted.estimator, x), fitted.outputs(check_rows)
+    graph = _Graph()
+    y, expected = graph.add_fit(fitted, INPUT), fitted.outputs(check_rows)
     if card.interval is None:
         graph.add("Softmax", graph.add("Mul", y, sharpness), name=PROBABILITIES)
         outputs: dict[str, list[str | int]] = {PROBABILITIES: ["items", len(card.classes)]}
         expected = probabilities(expected, sharpness)
     else:
-        y = graph.add("Reshape", y, np.array([-1]))
-        y = graph.add("Exp", graph.add("Min", y, MOST_LOG)) if scaling.log_target else y
         least, most = card.limits
         y, reach = graph.add("Min", graph.add("Max", y, least), most, name=NUMBERS[0]), card.interval.reach
         for name, sign in zip(NUMBERS[1:], (-1, 1), strict=True):

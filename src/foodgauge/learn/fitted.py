@@ -44,6 +44,10 @@ class Fitted:
         fit_grouped(estimator, scaling.inputs(x), np.log(y) if scaling.log_target else y, groups)
         return cls(estimator, scaling, classes)
 
+    @property
+    def log_target(self) -> bool:
+        return self.scaling.log_target
+
     def outputs(self, x: Array) -> Array:
         """A number for each row, or a score for each row and class."""
         x = self.scaling.inputs(x)
@@ -53,6 +57,20 @@ class Fitted:
             return scores
         result = np.asarray(self.estimator.predict(x))
         return np.exp(np.minimum(result, MOST_LOG)) if self.scaling.log_target else result
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted sum of several fits, each of which takes some of the columns."""
+
+    members: list[tuple[Fitted, list[int], float]]
+
+    @property
+    def log_target(self) -> bool:
+        return all(fitted.log_target for fitted, _, _ in self.members)
+
+    def outputs(self, x: Array) -> Array:
+        return np.asarray(sum(weight * fitted.outputs(x[:, columns]) for fitted, columns, weight in self.members))
 
 
 def fit_grouped(estimator: Any, x: Array, y: Array, groups: Any) -> Any:

@@ -45,7 +45,7 @@ def _svm(kernel: str, description: str, auto_rows: int = 0) -> Method:
 
 
 _TREES = {"subsample": 0.7, "max_features": 0.5, "min_samples_leaf": 3}
-BASELINE = "constant"
+BASELINE, BLEND = "constant", "blend"
 METHODS = {
     BASELINE: Method("a constant", DummyRegressor, lambda: FromProbabilities(DummyClassifier())),
     "power-law": Method("a power law, fitted by least squares on logarithms", least_squares),

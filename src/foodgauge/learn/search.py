@@ -5,7 +5,7 @@ folds take 15 fits of a candidate and not 30.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,9 +13,9 @@ import numpy as np
 from foodgauge.core.types import Array
 from foodgauge.learn.classes import best_sharpness, probabilities
 from foodgauge.learn.examples import Examples
-from foodgauge.learn.fitted import Fitted, Scaling
+from foodgauge.learn.fitted import Blend, Fitted, Scaling
 from foodgauge.learn.folds import fold_numbers
-from foodgauge.learn.methods import BASELINE, METHODS
+from foodgauge.learn.methods import BASELINE, BLEND, METHODS
 from foodgauge.stats.agreement import group_means
 
 FOLDS = 5
@@ -31,10 +31,16 @@ class Candidate:
     """The name of its set of inputs."""
     ordinal: bool = False
     """Whether it learns ordered classes as their rank."""
+    members: tuple["Candidate", ...] = ()
+
+    @classmethod
+    def blend(cls, members: Sequence["Candidate"]) -> "Candidate":
+        inputs = tuple(dict.fromkeys(name for member in members for name in member.inputs))
+        return cls(BLEND, inputs, f"those of the best {len(members)}", members=tuple(members))
 
     @property
     def complexity(self) -> tuple[int, int, bool]:
-        return list(METHODS).index(self.method), len(self.inputs), not self.ordinal
+        return [*METHODS, BLEND].index(self.method), len(self.inputs), not self.ordinal
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,22 @@ class Search:
         self._outputs: dict[tuple[Candidate, frozenset[int]], Array] = {}
         self._fits: dict[Candidate, dict[int, tuple[Fitted, float]]] = {}
 
-    def fit(self, candidate: Candidate, rows: Array) -> Fitted:
+    def final(self, candidate: Candidate) -> Fitted | Blend:
+        """Fitted to all rows."""
+        return self._joined(candidate, lambda member: self._fit(member, np.ones(len(self.folds), bool)))
+
+    def _joined(self, candidate: Candidate, fit: Callable[[Candidate], Fitted]) -> Fitted | Blend:
+        members = [
+            (
+                fit(own),
+                [candidate.inputs.index(name) for name in own.inputs],
+                self.sharpness(own) / len(candidate.members),
+            )
+            for own in candidate.members
+        ]
+        return Blend(members) if members else fit(candidate)
+
+    def _fit(self, candidate: Candidate, rows: Array) -> Fitted:
         examples, method = self.examples, candidate.method
         x, y = examples.values(candidate.inputs), examples.y
         classes = len(examples.classes)
@@ -73,6 +94,8 @@ class Search:
 
     def outputs(self, candidate: Candidate, without: int | None = None) -> Array:
         """For each row outside the fold `without`: the output of a fit that saw neither that fold nor the row's."""
+        if candidate.members:
+            return self._blended(candidate, without, without)
         folds, classes = self.folds, len(self.examples.classes)
         result = np.empty((len(folds), classes) if classes else len(folds))
         for fold in set(folds.tolist()) - {without}:
@@ -80,13 +103,22 @@ class Search:
             rows = np.isin(folds, list(held))
             if (candidate, held) not in self._outputs:
                 start = time.perf_counter()
-                fitted = self.fit(candidate, ~rows)
+                fitted = self._fit(candidate, ~rows)
                 if without is None:
                     self._fits.setdefault(candidate, {})[fold] = fitted, time.perf_counter() - start
                 self._outputs[candidate, held] = fitted.outputs(self.examples.values(candidate.inputs)[rows])
                 self._on_fit()
             result[folds == fold] = self._outputs[candidate, held][folds[rows] == fold]
         return np.asarray(result[folds != without])
+
+    def _blended(self, candidate: Candidate, without: int | None, calibrated_without: int | None) -> Array:
+        own = [self.sharpness(m, calibrated_without) * self.outputs(m, without) for m in candidate.members]
+        return np.asarray(np.mean(own, axis=0))
+
+    def held_out(self, candidate: Candidate, fold: int) -> Array:
+        """The predictions for one fold, which had no part in their fitting or their calibration."""
+        outputs = self._blended(candidate, None, fold) if candidate.members else self.outputs(candidate)
+        return self.predictions(outputs[self.folds == fold], self.sharpness(candidate, fold))
 
     def sharpness(self, candidate: Candidate, without: int | None = None) -> float:
         """The factor that calibrates a classifier's scores."""
@@ -105,7 +137,8 @@ class Search:
 
     def trial(self, candidate: Candidate) -> Trial:
         predicted = self.predictions(self.outputs(candidate), self.sharpness(candidate))
-        return Trial(candidate, predicted, float(np.mean([seconds for _, seconds in self._fits[candidate].values()])))
+        times = [[seconds for _, seconds in self._fits[own].values()] for own in candidate.members or [candidate]]
+        return Trial(candidate, predicted, float(np.mean(times, axis=1).sum()))
 
     def importances(self, candidate: Candidate) -> dict[str, float]:
         """By what share the held-out loss grows when one input is shuffled, for each input."""
@@ -113,12 +146,16 @@ class Search:
         self.outputs(candidate)
         x = self.examples.values(candidate.inputs)
         totals = np.zeros(x.shape[1] + 1)
-        for fold, (fitted, _) in sorted(self._fits[candidate].items()):
+        for fold in np.unique(self.folds).tolist():
+            fitted = self._joined(candidate, {own: fits[fold][0] for own, fits in self._fits.items()}.__getitem__)
             rows = np.tile(rng.permutation(np.flatnonzero(self.folds == fold))[: _IMPORTANCE_ROWS // FOLDS], _SHUFFLES)
             others = x[rng.integers(len(x), size=len(rows))]
-            for column in range(len(totals)):  # the last shuffles nothing
-                outputs = fitted.outputs(np.where(np.arange(x.shape[1]) == column, others, x[rows]))
-                totals[column] += self._loss(self.predictions(outputs, sharpness), self.examples.y[rows]).sum()
+            # One copy of the rows for each input, and a last in which nothing is shuffled.
+            copies = np.where(np.eye(len(totals), x.shape[1], dtype=bool)[:, None], others, x[rows])
+            for index, part in enumerate(copies):
+                totals[index] += self._loss(
+                    self.predictions(fitted.outputs(part), sharpness), self.examples.y[rows]
+                ).sum()
         return dict(zip(candidate.inputs, (totals[:-1] / (totals[-1] + 1e-12) - 1).tolist(), strict=True))
 
     def _loss(self, predicted: Array, y: Array) -> Array:

@@ -11,20 +11,19 @@ from threadpoolctl import threadpool_limits
 
 from foodgauge.core.types import Array
 from foodgauge.learn.examples import Examples
-from foodgauge.learn.fitted import Fitted
+from foodgauge.learn.fitted import Blend, Fitted
 from foodgauge.learn.methods import BASELINE, METHODS, is_auto, methods_for
 from foodgauge.learn.search import Candidate, Search, Trial
 
 _FEW = 4
 """A power law has no penalty, so it is tried only on sets of up to so many inputs."""
-_LEADERS = 2
-_NOISE = 1.0
+_LEADERS, _BLENDED = 2, 5
 
 
 @dataclass(frozen=True)
 class Selection:
     chosen: Candidate
-    fitted: Fitted
+    fitted: Fitted | Blend
     """To all rows."""
     sharpness: float
     predicted: Array
@@ -50,15 +49,14 @@ def select(
         chosen, tried = _choose(search, families, method, None)
         predicted = search.trial(chosen).predicted.copy()
         for fold in np.unique(search.folds).tolist():
-            within, rows = _choose(search, families, method, fold)[0], search.folds == fold
-            predicted[rows] = search.predictions(search.outputs(within)[rows], search.sharpness(within, fold))
+            predicted[search.folds == fold] = search.held_out(_choose(search, families, method, fold)[0], fold)
         simple = [Candidate(BASELINE, chosen.inputs[:1], "none")]
         if "area" in families and examples.follows_size:
             simple.append(Candidate("power-law", tuple(families["area"]), "area"))
         baseline = min(simple, key=lambda candidate: search.losses(candidate).mean())
         return Selection(
             chosen,
-            search.fit(chosen, np.ones(len(examples.y), bool)),
+            search.final(chosen),
             search.sharpness(chosen),
             predicted,
             search.folds,
@@ -74,6 +72,7 @@ def _choose(
     """The simplest candidate within noise of the best, and all that were tried.
 
     Ridge regression, which is quick, ranks the families. The other methods are then tried on the leaders.
+    `auto` adds the mean of the best five, which often errs less than any one of them.
     """
     examples = search.examples
     methods = methods_for(method, len(examples.y), bool(examples.classes))
@@ -96,10 +95,14 @@ def _choose(
         return tried[0], tried
 
     losses = {candidate: search.losses(candidate, without) for candidate in tried}
+    if is_auto(method):
+        blend = Candidate.blend(sorted(tried, key=lambda candidate: losses[candidate].mean())[:_BLENDED])
+        tried, losses[blend] = [*tried, blend], search.losses(blend, without)
     best = min(losses.values(), key=np.mean)
 
     def is_within_noise(candidate: Candidate) -> bool:
         gaps = losses[candidate] - best
-        return bool(gaps.mean() <= _NOISE * gaps.std() / np.sqrt(max(len(gaps) - 1, 1)))
+        standard_errors = 1.0 if candidate.method == "power-law" else 0.5  # a formula is worth more than other models
+        return bool(gaps.mean() <= standard_errors * gaps.std() / np.sqrt(max(len(gaps) - 1, 1)))
 
     return min(filter(is_within_noise, tried), key=lambda candidate: candidate.complexity), tried

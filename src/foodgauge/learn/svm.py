@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from typing import Any, Self
 
@@ -97,7 +98,7 @@ def _solver(kernel: str, c: float, classes: int, rows: int, **settings: Any) -> 
 def _solved(solver: Any, x: Array, y: Array, classes: int) -> tuple[Array, Layer]:
     """The rows that support a fit, and its decisions: one number, or one for each pair of classes."""
     if classes and y.min() == y.max():
-        return np.zeros(1, int), Layer(np.zeros((1, len(_sides(classes)))), _sides(classes)[:, y[0]])
+        return np.zeros(1, int), Layer(np.zeros((1, len(_sides(classes)))), _sides(classes)[:, y[0]].copy())
     solver.fit(x, y)
     if not len(solver.support_):  # a flat target lies wholly within epsilon
         return np.zeros(1, int), Layer(np.zeros((1, 1)), solver.intercept_)
@@ -127,28 +128,30 @@ def _fold_error(gram: Array, y: Array, folds: Array, c: float, classes: int) -> 
         support, layer = _solved(solver, gram[np.ix_(rest, rest)], y[rest], classes)
         decisions = gram[np.ix_(held, rest[support])] @ layer.weights + layer.biases
         if classes:
-            scores, rows = class_scores(decisions, classes), np.arange(len(held))
-            own, scores[rows, y[held]] = scores[rows, y[held]], -np.inf
-            error += np.clip(0.5 + scores.max(axis=1) - own, 0, 1).sum()
+            own = class_scores(decisions, classes)[np.arange(len(held)), y[held]]
+            error += np.clip(0.5 - own, 0, 1).sum()
         else:
             error += ((decisions[:, 0] - y[held]) ** 2).sum()
     return error
 
 
+@cache
 def _sides(classes: int) -> Array:
     """For each pair of classes: 1 for the class that a positive decision favours, -1 for the other."""
     first, second = np.triu_indices(classes, 1)
     return np.asarray(np.eye(classes)[first] - np.eye(classes)[second])
 
 
-def hinge_weights(classes: int) -> tuple[Array, Array]:
-    return -np.maximum(_sides(classes), 0), np.minimum(_sides(classes), 0)
+@cache
+def own_pairs(classes: int) -> Array:
+    """The matrix that lists, for each class in turn, its decisions against each other class."""
+    sides = _sides(classes)
+    return np.hstack([np.diag(own)[:, own != 0] for own in sides.T])
 
 
 def class_scores(decisions: Array, classes: int) -> Array:
-    """Less the hinge loss that each class would have in its own pairs."""
-    as_first, as_second = hinge_weights(classes)
-    return np.asarray(np.maximum(1 - decisions, 0) @ as_first + np.maximum(1 + decisions, 0) @ as_second)
+    """Each class's margin over its strongest rival."""
+    return np.asarray((decisions @ own_pairs(classes)).reshape(len(decisions), classes, -1).min(axis=2))
 
 
 class SVMRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

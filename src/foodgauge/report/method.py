@@ -4,6 +4,8 @@ import math
 
 from foodgauge.core.recipe import Calibration, Recipe
 from foodgauge.files.sheets import unit_of
+from foodgauge.learn.classes import Discriminant
+from foodgauge.learn.fitted import Fitted
 from foodgauge.learn.methods import METHODS
 from foodgauge.learn.selection import Selection
 from foodgauge.model.card import Card, Interval
@@ -57,10 +59,14 @@ def _model(card: Card, selection: Selection) -> str:
     inputs = ", ".join(entry.name for entry in card.inputs)
     if len(card.inputs) > 9 and selection.chosen.family != "given":
         inputs = f"{len(card.inputs)} features ({'; '.join(_FAMILIES[family] for family in card.recipe.features)})"
-    how = METHODS[card.method].description
-    if selection.fitted.scaling.log_target and card.method != "power-law":
+    how = "; ".join(
+        dict.fromkeys(METHODS[own.method].description for own in selection.chosen.members or [selection.chosen])
+    )
+    if selection.chosen.members:
+        how = f"the mean of the {len(selection.chosen.members)} best of the models compared ({how})"
+    if selection.fitted.log_target and card.method != "power-law":
         how += ", on logarithms of the sizes and the target"
-    if hasattr(selection.fitted.estimator, "head_"):
+    if isinstance(selection.fitted, Fitted) and isinstance(selection.fitted.estimator, Discriminant):
         how += f", fitted to the classes' {'ranks' if selection.chosen.ordinal else 'indicators'}"
         how += " and followed by a linear discriminant"
     return f"The {'class' if card.classes else 'value'} of {card.target} was predicted from {inputs} by {how}."

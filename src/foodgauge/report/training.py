@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from foodgauge.core.errors import listing
 from foodgauge.learn.examples import Examples
+from foodgauge.learn.fitted import Fitted
 from foodgauge.learn.methods import BASELINE
 from foodgauge.learn.selection import Selection
 from foodgauge.model.card import Card
@@ -71,6 +72,7 @@ def _methods_section(results: Results, selection: Selection) -> Section:
     for trial, candidate in zip(selection.trials, candidates, strict=True):
         roles = {"chosen": selection.chosen, "baseline": selection.baseline.candidate}
         role = ", ".join(name for name, own in roles.items() if own == candidate)
+        role = role or "in the blend" * (candidate in selection.chosen.members)
         inputs = "none" if candidate.method == BASELINE else f"{candidate.family} ({len(candidate.inputs)})"
         cells = results.predicting(trial.predicted).cells().values()
         rows.append(
@@ -88,7 +90,24 @@ def _methods_section(results: Results, selection: Selection) -> Section:
 def _model_section(card: Card, selection: Selection) -> Section:
     facts = [("Model id", card.model_id), ("Method", card.method)]
     facts += [("90% interval", interval_text(card.interval, card.target))] if card.interval else []
-    scaling, estimator = selection.fitted.scaling, selection.fitted.estimator
+    if isinstance(selection.fitted, Fitted):
+        facts += _insides(card, selection.fitted)
+    else:
+        facts.append(("The mean of", "; ".join(f"{own.method} on {own.family}" for own in selection.chosen.members)))
+    ranges = [(entry.name, number(entry.low, 4), number(entry.high, 4)) for entry in card.inputs]
+    return Section(
+        "The model",
+        [
+            Table((), facts),
+            Text("An item whose inputs lie clearly outside these ranges is flagged out_of_range."),
+            Table(("Input", "Lowest in training", "Highest in training"), ranges, numeric=[1, 2]),
+        ],
+    )
+
+
+def _insides(card: Card, fitted: Fitted) -> list[tuple[str, str]]:
+    facts = []
+    scaling, estimator = fitted.scaling, fitted.estimator
     estimator = getattr(estimator, "regressor_", estimator)
     layers = getattr(estimator, "layers_", [])
     if card.method == "power-law" and scaling.log_target and scaling.logs.all():
@@ -100,12 +119,4 @@ def _model_section(card: Card, selection: Selection) -> Section:
         facts.append(("Hidden neurons", str(len(layers[0].biases))))
     if machine := getattr(estimator, "machine_", None):
         facts.append(("Kernel", f"{machine.kernel.name}, C = {machine.c:g}, gamma = {machine.kernel.gamma:.3g}"))
-    ranges = [(entry.name, number(entry.low, 4), number(entry.high, 4)) for entry in card.inputs]
-    return Section(
-        "The model",
-        [
-            Table((), facts),
-            Text("An item whose inputs lie clearly outside these ranges is flagged out_of_range."),
-            Table(("Input", "Lowest in training", "Highest in training"), ranges, numeric=[1, 2]),
-        ],
-    )
+    return facts

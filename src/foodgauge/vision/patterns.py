@@ -92,8 +92,8 @@ def measure_spots(pyramid: list[Blur]) -> dict[str, float]:
 def measure_streaks(pyramid: list[Blur]) -> dict[str, float]:
     """The share of the surface on bright or dark lines, such as marbling, cracks and the rims of bubbles.
 
-    Across a line the lightness curves sharply, and along it hardly at all. A glint curves alike in every
-    direction, so it counts for little.
+    Across a line the lightness curves sharply, and along it hardly at all. The middle of a glint curves
+    alike in every direction, and does not count.
     """
     contrasts: dict[int, list[Array]] = {sign: [] for sign in _KINDS.values()}
     for blur in pyramid[: len(_SIZES)]:
