@@ -208,3 +208,14 @@ def test_real_surfaces_reach_the_floor(data, name, target, figure, floor):
     result = evaluate(model, data / name / "test.csv")
     assert result.unmeasured == 0
     assert getattr(result.figures, figure) >= floor
+
+
+def test_bold_bubbles_are_a_surface_and_not_items(tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(20):
+        picture = ground((220, 200, 140), (200, 160))
+        for centre in rng.uniform(10, 150, (4 + 14 * (index % 2), 2)):
+            disc(picture, centre, 5, (90, 60, 30))
+        save(tmp_path / ["few", "many"][index % 2] / f"{index}.png", noisy(picture, 2, index))
+    training = train(tmp_path, method="ridge")
+    assert (training.model.card.recipe.whole_frame, training.figures.accuracy) == (True, 1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from foodgauge.api.jobs import Batch
+from foodgauge.api.labelled import is_amount
 from foodgauge.api.measuring import outcomes_of
 from foodgauge.api.options import Options
 from foodgauge.api.process import Outcome, Plan
@@ -15,7 +16,7 @@ from foodgauge.vision import surface
 _LOOKS = 40
 
 
-def settled(batch: Batch, plan: Plan, options: Options) -> tuple[Plan, list[str]]:
+def settled(batch: Batch, plan: Plan, options: Options, target: str) -> tuple[Plan, list[str]]:
     """Items or the whole frame, and the resolution at which surfaces are read. With notes for the report."""
     recipe, notes = plan.recipe, list[str]()
     unshaped = [family for family in recipe.features if family != "shape"]
@@ -23,7 +24,9 @@ def settled(batch: Batch, plan: Plan, options: Options) -> tuple[Plan, list[str]
         return plan, notes
     looks = _looks(batch, plan, options)
     facts = [outcome.facts for outcome in looks if outcome.facts]
-    unclear = sum(not own.has_clear_item for own in facts)
+    # Where a photo has one grade and many items, those are the bubbles of a sheet or the grains of a sample.
+    is_surface = not is_amount(target) and all(len(job.entries) == 1 for job in batch.jobs)
+    unclear = sum(not own.facts.has_clear_item or (is_surface and bool(own.problem)) for own in looks if own.facts)
     is_open = (
         options.whole_frame is None
         and "whole_frame" not in recipe.model_fields_set
@@ -31,7 +34,7 @@ def settled(batch: Batch, plan: Plan, options: Options) -> tuple[Plan, list[str]
     )
     if is_open and unclear > 0.4 * len(facts):
         notes.append(
-            f"Of {counted(len(facts), 'photo')} checked, {unclear} show no clear item on a plain background, so the"
+            f"Of {counted(len(facts), 'photo')} checked, {unclear} show no one clear item on a plain background, so the"
             " whole frame was measured. If that is wrong, look at one with `foodgauge steps`, and give --items."
         )
         recipe = recipe.changed(whole_frame=True)

@@ -54,6 +54,8 @@ def _specimen_column(samples: Sequence[Sample], y: Array) -> str | None:
         distinct = len(set(names))
         if 5 <= distinct < len(names) and None not in names:
             is_named = not _SPECIMEN_WORDS.isdisjoint(key(column).split("_")) and distinct >= len(names) / 50
-            if is_named or (distinct >= 10 and len(set(zip(names, y.tolist(), strict=True))) == distinct):
+            if is_named or (
+                10 <= distinct <= 0.75 * len(names) and len(set(zip(names, y.tolist(), strict=True))) == distinct
+            ):
                 return column
     return None

@@ -15,6 +15,7 @@ from foodgauge.core.errors import PhotoError, counted, listing
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array
 from foodgauge.files.photos import encode
+from foodgauge.files.sheets import unit_of
 from foodgauge.vision.draw import thumbnail
 from foodgauge.vision.lens import undistorted
 
@@ -99,9 +100,14 @@ def gather(batch: Batch, plan: Plan, options: Options) -> Labelled:
     return result
 
 
+def is_amount(target: str) -> bool:
+    """Whether a target's name says that it belongs to one item, and grows with its size."""
+    return unit_of(target) in ("g", "kg", "mg", "ml") or any(w in target.lower() for w in ("mass", "weight", "volume"))
+
+
 def order_warning(samples: Sequence[Sample], target: str) -> list[str]:
     """Warn where a mass does not follow size within photos, as when items were weighed in another order."""
-    if not any(word in target.lower() for word in ("mass", "weight", "volume")) and not target.endswith(("_g", "_kg")):
+    if not is_amount(target):
         return []
     photos: dict[int, list[Sample]] = {}
     for sample in samples:

@@ -109,7 +109,7 @@ def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
         recipe = recipe.changed(features=needed_features(recipe, sorted(set(named) - from_sheet)) or ["shape"])
     elif "features" not in recipe.model_fields_set:
         recipe = recipe.changed(features=get_args(Family))
-    plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options)
+    plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options, target)
     labelled = gather(batch, plan, options)
     if labelled.mismatches:
         others = [text.split(" (")[0] for text in labelled.mismatches[1:]]

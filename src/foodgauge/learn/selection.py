@@ -17,7 +17,7 @@ from foodgauge.learn.search import Candidate, Search, Trial
 
 _FEW = 4
 """A power law has no penalty, so it is tried only on sets of up to so many inputs."""
-_LEADERS, _BLENDED = 2, 5
+_LEADERS, _BLENDED, _PLAIN = 2, 5, 9
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,8 @@ def _choose(
     scouts = [Candidate("ridge", tuple(own), name, ordinal) for name, own in families.items() for ordinal in codings]
     if len(scouts) > 1:
         scouts.sort(key=lambda candidate: search.losses(candidate, without).mean())
-    few = [scout for scout in scouts if len(scout.inputs) <= _FEW]
-    best_coding = {scout.family: scout for scout in reversed(scouts)}
-    leaders = [scout for scout in scouts if best_coding[scout.family] is scout][:_LEADERS]
+    scouts = [scout for index, scout in enumerate(scouts) if all(scout.family != s.family for s in scouts[:index])]
+    few, leaders = [scout for scout in scouts if len(scout.inputs) <= _FEW], scouts[:_LEADERS]
 
     tried = []
     for name in methods:
@@ -102,7 +101,9 @@ def _choose(
 
     def is_within_noise(candidate: Candidate) -> bool:
         gaps = losses[candidate] - best
-        standard_errors = 1.0 if candidate.method == "power-law" else 0.5  # a formula is worth more than other models
-        return bool(gaps.mean() <= standard_errors * gaps.std() / np.sqrt(max(len(gaps) - 1, 1)))
+        # A blend errs less than its members more often than a few folds can show, so only a plain line displaces it.
+        is_plain = candidate.method in ("power-law", "ridge") and len(candidate.inputs) <= _PLAIN
+        noise = gaps.std() / np.sqrt(max(len(gaps) - 1, 1)) if is_plain or not is_auto(method) else 0
+        return bool(gaps.mean() <= noise)
 
     return min(filter(is_within_noise, tried), key=lambda candidate: candidate.complexity), tried

@@ -79,8 +79,8 @@ def _methods_section(results: Results, selection: Selection) -> Section:
             [candidate.method + " on ranks" * candidate.ordinal, inputs, *cells, f"{trial.fit_s * 1000:,.0f} ms", role]
         )
     text = (
-        "All were tried on the same folds, and the simplest within noise of the best was taken. The best of many tries"
-        " looks better than it is, so quote the figures above: for those, the choice was made again inside each fold."
+        "All were tried on the same folds, and a simpler model was preferred where the gap was noise. The best of many"
+        " tries looks better than it is, so quote the figures above: for those, the choice was made again in each fold."
     )
     header = ("Method", "Inputs", *results.cells(), "Training time", "")
     table = Table(header, rows, range(2, len(header) - 1), candidates.index(selection.chosen))

@@ -1,0 +1,45 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import foodgauge
+from foodgauge.core import flags, recipe
+from foodgauge.files.recipes import read_recipe
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
+
+
+def test_the_python_examples_run_and_agree(weighed, tmp_path, monkeypatch):
+    shutil.copytree(weighed.parent / "photos", tmp_path / "photos")
+    shutil.copy(weighed, tmp_path / "weights.csv")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(blocks("weighing.md", "python")[0], names)
+    foodgauge.measure("photos").to_csv("items.csv")
+    exec(blocks("model-file.md", "python")[0], names)
+    assert names["prediction"] == pytest.approx(names["masses"]["mass_g"].to_numpy())
+
+
+def test_the_recipe_example_is_valid(tmp_path):
+    (tmp_path / "r.toml").write_text(blocks("recipes.md", "toml")[0])
+    assert read_recipe(tmp_path / "r.toml").calibration.mm_per_px == 0.21
+
+
+def test_every_flag_and_recipe_key_is_documented():
+    keys = [key for part in (recipe.Finding, recipe.Texture, recipe.Calibration) for key in part.model_fields]
+    for page, words in (("columns.md", flags.MEANINGS), ("recipes.md", [*keys, *recipe.NAMED])):
+        text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        assert [word for word in words if f"`{word}`" not in text] == []
+
+
+def test_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))]
+    assert links
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
