@@ -11,6 +11,7 @@ from foodgauge.core.version import __version__
 
 if TYPE_CHECKING:
     from foodgauge.api.evaluating import Evaluation, evaluate
+    from foodgauge.api.explaining import Explanation, explain
     from foodgauge.api.measuring import measure
     from foodgauge.api.predicting import Model, load
     from foodgauge.api.steps import steps
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
     from foodgauge.core.recipe import Recipe
 
 __all__ = [
-    "Evaluation", "InputError", "Model", "Recipe", "Study", "Training", "__version__",
-    "evaluate", "load", "measure", "steps", "study", "train",
+    "Evaluation", "Explanation", "InputError", "Model", "Recipe", "Study", "Training", "__version__",
+    "evaluate", "explain", "load", "measure", "steps", "study", "train",
 ]  # fmt: skip
 
 _HOMES = {
     "api.evaluating": ("Evaluation", "evaluate"),
+    "api.explaining": ("Explanation", "explain"),
     "api.measuring": ("measure",),
     "api.predicting": ("Model", "load"),
     "api.steps": ("steps",),

@@ -5,9 +5,11 @@ import numpy as np
 from foodgauge.api.preparing import Prepared
 from foodgauge.core.errors import counted, listing
 from foodgauge.learn.examples import Examples
-from foodgauge.learn.search import Candidate, Search
+from foodgauge.learn.folds import fold_numbers
+from foodgauge.learn.search import FOLDS, Candidate, Search
 from foodgauge.model.card import Card
 from foodgauge.stats.confusion import confusion
+from foodgauge.vision.likeness import near_copies
 from foodgauge.vision.pipeline import same_size
 
 
@@ -30,16 +32,18 @@ def cautions(card: Card, prepared: Prepared) -> list[str]:
         notes.append(
             "Some judges share no sample with the others, so a difference in their severity stays in the scores."
         )
-    return notes + _background(prepared, card.seed)
+    return notes + _background(card, prepared) + _near_copies(card, prepared)
 
 
-def _background(prepared: Prepared, seed: int) -> list[str]:
+def _background(card: Card, prepared: Prepared) -> list[str]:
     """Where the colour around the items predicts their class, a model may have learnt the photo session."""
-    examples, colours = prepared.examples, [sample.facts and sample.facts.background_lab for sample in prepared.samples]
+    examples, photos = prepared.examples, [sample.facts for sample in prepared.samples]
+    # A network on whole frames sees their borders. For other models the frame is all surface.
+    colours = [own and (own.background_lab or (own.border_lab if card.network else None)) for own in photos]
     if not examples.classes or not all(colours):
         return []
     around = Examples(np.array(colours), ("l", "a", "b"), examples.y, examples.groups, classes=examples.classes)
-    guesses = Search(around, seed, None, lambda: None).outputs(Candidate("ridge", around.columns)).argmax(axis=1)
+    guesses = Search(around, card.seed, None, lambda: None).outputs(Candidate("ridge", around.columns)).argmax(axis=1)
     figures = confusion(examples.y, guesses, examples.classes, groups=examples.groups)
     if figures.accuracy_low <= figures.majority or figures.accuracy < figures.majority + 0.15:
         return []
@@ -47,4 +51,20 @@ def _background(prepared: Prepared, seed: int) -> list[str]:
         f"The background alone predicts {prepared.target} for {figures.accuracy:.0%} of the items, against"
         f" {figures.majority:.0%} by guessing. The classes may have been photographed in different places or light,"
         " and the model may rely on that. Photograph them mixed, in one setting."
+    ]
+
+
+def _near_copies(card: Card, prepared: Prepared) -> list[str]:
+    """Photos that are all but the same, and that no group keeps together, test a model on what it learnt."""
+    samples, examples = prepared.samples, prepared.examples
+    sketches = [sample.facts.sketch for sample in samples if sample.facts]
+    if len(sketches) < len(samples) or card.task == "number":
+        return []
+    folds = fold_numbers(examples.y, examples.groups, FOLDS, np.random.default_rng(card.seed))
+    pairs = [f"{samples[one].name} and {samples[other].name}" for one, other in near_copies(sketches, folds)]
+    if not pairs:
+        return []
+    return [
+        f"Near-identical photos sit in different folds, so the figures may be too good: {listing(pairs, 3, '; ')}."
+        " Name their specimen's column with --group, or remove the copies."
     ]

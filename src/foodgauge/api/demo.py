@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from foodgauge.api.evaluating import Evaluation, evaluate
-from foodgauge.api.executor import Progress, mapped, no_progress
+from foodgauge.api.executor import mapped, no_progress
 from foodgauge.api.options import Options, PathLike
 from foodgauge.api.training import Training, train
-from foodgauge.core.types import Row
+from foodgauge.core.types import Progress, Row
 from foodgauge.files.atomic import write_bytes
 from foodgauge.files.photos import encode
 from foodgauge.files.tables import write_table

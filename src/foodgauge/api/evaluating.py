@@ -27,9 +27,7 @@ from foodgauge.model.card import Card
 from foodgauge.report.classes import Classes
 from foodgauge.report.evaluation import Comparison, against_table, evaluation_page, evaluation_sentence, parts_table
 from foodgauge.report.numbers import Numbers
-from foodgauge.report.results import Results
-from foodgauge.stats.agreement import Agreement
-from foodgauge.stats.confusion import Confusion
+from foodgauge.report.results import Figures, Results
 from foodgauge.stats.panel import Panel
 
 log = logging.getLogger(__name__)
@@ -48,15 +46,15 @@ class Evaluation:
     comparison: Comparison | None = field(repr=False)
 
     @property
-    def figures(self) -> Agreement | Confusion:
+    def figures(self) -> Figures:
         return self.results.figures
 
     @property
-    def by(self) -> dict[str, Agreement | Confusion]:
+    def by(self) -> dict[str, Figures]:
         return {name: part.figures for name, part in self.parts.items()}
 
     @property
-    def against(self) -> Agreement | Confusion | None:
+    def against(self) -> Figures | None:
         """The older model's figures, on the rows that both predicted."""
         return self.comparison.old.figures if self.comparison else None
 
@@ -156,7 +154,9 @@ def _predicted(
     target = model.card.target
     batch, plan = model.prepare(sheets, options, labelled=True, texts=(by,) if by else (), judges=judges)
     labelled = gather(batch, plan, options)
-    labelled.keep(lambda sample: sample.record.values.get(target) is not None, "an input is empty.")
+    labelled.keep(
+        lambda sample: sample.record.values.get(model.card.output_columns[0]) is not None, "an input is empty."
+    )
     if not labelled.samples:
         raise InputError(f"No row has both a {target} and a prediction. {' '.join(labelled.notes(target))}")
     return batch, labelled

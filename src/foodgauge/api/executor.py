@@ -5,14 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 from foodgauge.core.errors import InputError
 
 In = TypeVar("In")
 Out = TypeVar("Out")
-Progress: TypeAlias = Callable[[str, int, int | None], None]
-"""Told a stage's name, how much of it is done, and its total where known."""
 
 _PROCESSES_FROM = 300
 """Threads start at once but share the interpreter. Processes repay their start from about this many photos."""

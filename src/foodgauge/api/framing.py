@@ -12,12 +12,13 @@ from foodgauge.api.process import Outcome, Plan
 from foodgauge.core.errors import counted
 from foodgauge.core.recipe import Recipe
 from foodgauge.vision import surface
+from foodgauge.vision.crop import side_px
 
 _LOOKS = 40
 
 
-def settled(batch: Batch, plan: Plan, options: Options, target: str) -> tuple[Plan, list[str]]:
-    """Items or the whole frame, and the resolution at which surfaces are read. With notes for the report."""
+def settled(batch: Batch, plan: Plan, options: Options, target: str, size_px: int | None) -> tuple[Plan, list[str]]:
+    """Items or the whole frame, and the resolution of surfaces and of crops. With notes for the report."""
     recipe, notes = plan.recipe, list[str]()
     unshaped = [family for family in recipe.features if family != "shape"]
     if not unshaped or not batch.has_photos:
@@ -32,7 +33,9 @@ def settled(batch: Batch, plan: Plan, options: Options, target: str) -> tuple[Pl
         and "whole_frame" not in recipe.model_fields_set
         and not recipe.find.model_fields_set
     )
-    if is_open and unclear > 0.4 * len(facts):
+    # Where items all but fill the frame, little is lost by taking it whole, and a few doubtful outlines suffice.
+    shares = [_largest_px(own) / math.prod(own.facts.size_px) for own in looks if own.facts] or [0]
+    if is_open and unclear > (0.1 if is_surface and median(shares) > 0.3 else 0.4) * len(facts):
         notes.append(
             f"Of {counted(len(facts), 'photo')} checked, {unclear} show no one clear item on a plain background, so the"
             " whole frame was measured. If that is wrong, look at one with `foodgauge steps`, and give --items."
@@ -41,14 +44,29 @@ def settled(batch: Batch, plan: Plan, options: Options, target: str) -> tuple[Pl
         looks = _looks(batch, replace(plan, recipe=recipe), options)
     if recipe.whole_frame or "sobel" in recipe.find.steps:
         recipe = recipe.changed(features=unshaped)
+    if size_px:
+        recipe = recipe.changed(crop={"size_px": size_px} | (_least_side(looks) if is_amount(target) else {}))
     return replace(plan, recipe=_with_resolution(recipe, looks)), notes
+
+
+def _largest_px(outcome: Outcome) -> float:
+    return max(float(record.values.get("area_px") or 0) for record in outcome.records)
+
+
+def _least_side(looks: list[Outcome]) -> dict[str, float]:
+    """A crop that holds nearly every item at one scale, so that a network can see their size."""
+    records = [record for outcome in looks for record in outcome.records if record.is_labelled]
+    sides = [(side_px(own.outline), own.values.get("mm_per_px")) for own in records if own.outline is not None]
+    if in_mm := [side * float(scale) for side, scale in sides if scale]:
+        return {"least_mm": round(1.15 * max(in_mm), 2)}
+    return {"least_px": round(1.15 * max(side for side, _ in sides), 1)} if sides else {}
 
 
 def _looks(batch: Batch, plan: Plan, options: Options) -> list[Outcome]:
     """Photos spread evenly over their names, so that the order of a sheet's rows has no part in it."""
     jobs = sorted((job for job in batch.jobs if job.photo is not None), key=lambda job: job.name or "")
     some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / _LOOKS) or 1]]
-    quick = replace(plan, recipe=plan.recipe.changed(features=["colour"]))
+    quick = replace(plan, recipe=plan.recipe.changed(features=["colour"], crop=None))
     return list(outcomes_of(Batch(some), quick, options.workers))
 
 

@@ -120,9 +120,17 @@ def _expanded(sources: list[Source]) -> Iterator[Source]:
 def _folder_sheet(folder: Path, wanted: Wanted) -> Sheet:
     """The sheet that a folder stands for, when each of its subfolders holds the photos of one class."""
     photos = [photo.relative_to(folder) for photo in photos_in(folder)]
-    labels: list[str | float] = [photo.parts[0] if len(photo.parts) > 1 else "" for photo in photos]
-    if not any(labels):
-        raise InputError(f"The folder {folder} has no subfolders of photos. Make one for each class, or give a sheet.")
+    subfolders = [
+        path.name for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith((".", "__"))
+    ]
+    if not photos:
+        raise InputError(f"The folder {folder} holds no photos. Give it a subfolder of photos for each class.")
+    # A folder of photos alone is one class, as for --sound. Beside subfolders, a loose photo has none.
+    loose = "" if any(len(photo.parts) > 1 for photo in photos) else folder.resolve().name
+    labels: list[str | float] = [photo.parts[0] if len(photo.parts) > 1 else loose for photo in photos]
+    for name in [] if loose else subfolders:
+        if name not in labels and not name.endswith(".unfinished") and not any((folder / name).glob(f"*{OVERLAY}")):
+            raise InputError(f"The class folder {folder / name} holds no photos. Add some, or remove it.")
     images: list[str | float] = [photo.as_posix() for photo in photos]
     return Sheet(folder / "*", "", {"image": images, wanted.target or "label": labels}, list(range(1, len(photos) + 1)))
 

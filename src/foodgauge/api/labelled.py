@@ -15,6 +15,7 @@ from foodgauge.core.errors import PhotoError, counted, listing
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array
 from foodgauge.files.photos import encode
+from foodgauge.files.rows import RowFile
 from foodgauge.files.sheets import unit_of
 from foodgauge.vision.draw import thumbnail
 from foodgauge.vision.lens import undistorted
@@ -28,6 +29,8 @@ class Sample:
     entry: Entry
     record: Record
     facts: PhotoFacts | None
+    place: int = 0
+    """Of its crop, where crops were stored."""
 
     @property
     def name(self) -> str:
@@ -83,7 +86,7 @@ class Labelled:
         return notes
 
 
-def gather(batch: Batch, plan: Plan, options: Options) -> Labelled:
+def gather(batch: Batch, plan: Plan, options: Options, crops: RowFile | None = None) -> Labelled:
     result = Labelled()
     for job, outcome in zip(batch.jobs, outcomes_of(batch, plan, options.workers, options.progress), strict=True):
         labels = sum(entry.label is not None for entry in job.entries)
@@ -96,7 +99,10 @@ def gather(batch: Batch, plan: Plan, options: Options) -> Labelled:
             continue
         for record in outcome.records:
             if record.is_labelled and record.entry and record.entry.label is not None:
-                result.samples.append(Sample(job, record.entry, record, outcome.facts))
+                result.samples.append(Sample(job, record.entry, record, outcome.facts, len(result.samples)))
+                if crops is not None and record.crop is not None:
+                    crops.append(record.crop)
+            record.crop = None
     return result
 
 

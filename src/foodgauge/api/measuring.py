@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foodgauge.api.executor import Progress, mapped, no_progress
+from foodgauge.api.executor import mapped, no_progress
 from foodgauge.api.jobs import Batch, Sources, collect
 from foodgauge.api.options import Options, PathLike
 from foodgauge.api.process import Outcome, Plan, process
 from foodgauge.core.errors import InputError, counted
-from foodgauge.core.types import Row
+from foodgauge.core.types import Progress, Row
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output
 from foodgauge.vision import pipeline

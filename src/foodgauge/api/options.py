@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from foodgauge.api.executor import Progress, no_progress
+from foodgauge.api.executor import no_progress
 from foodgauge.api.layout import Wanted, scale_option
 from foodgauge.core.errors import InputError
 from foodgauge.core.recipe import Recipe
+from foodgauge.core.types import Progress
 from foodgauge.files.recipes import read_recipe
 
 PathLike: TypeAlias = str | os.PathLike[str]

@@ -49,7 +49,7 @@ class Model:
         from_sheet = tuple(entry.name for entry in card.inputs if entry.from_sheet)
         wanted = options.wanted(
             target=card.target,
-            task=card.task,
+            task="class" if card.sound else card.task,
             score_range=card.score_range if needs else None,
             usual_judges=card.judges,
             inputs=from_sheet,

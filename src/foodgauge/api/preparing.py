@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from foodgauge.api.framing import settled
 from foodgauge.api.grouping import Grouping, group_rows
 from foodgauge.api.inputs import ENERGIES, SHARES, SIZES, input_families, needed_features
-from foodgauge.api.jobs import Batch, Sources, collect, paths_among
+from foodgauge.api.jobs import Batch, Job, Sources, collect, paths_among
 from foodgauge.api.labelled import Labelled, Sample, gather, order_warning
 from foodgauge.api.options import Options
 from foodgauge.api.process import Plan
@@ -19,6 +19,7 @@ from foodgauge.api.targets import LEAST_GROUPS, bands_of, check_class_sizes, cla
 from foodgauge.core.errors import InputError, choices, counted, listing
 from foodgauge.core.recipe import Family, Recipe
 from foodgauge.core.types import Array
+from foodgauge.files.rows import RowFile
 from foodgauge.files.sheets import key
 from foodgauge.learn.examples import Examples
 from foodgauge.model.card import Bands
@@ -44,8 +45,12 @@ class Question:
     grades: str | Sequence[str] | None = None
     """The classes in their order, or the names of the bands. Lowest first."""
     score_range: str | Sequence[float] | None = None
+    sound: str | Sequence[str] | None = None
+    """The labels of sound items, to learn from those alone."""
+    false_reject: float = 0.05
     hidden: int | None = None
     seed: int = 0
+    note: str = ""
 
     def __post_init__(self) -> None:
         if self.task not in (None, "number", "class"):
@@ -54,6 +59,12 @@ class Question:
             raise InputError(
                 "--judges, --bands and --score-range are for a score, which is a number. Drop --task class."
             )
+        if self.sound and (self.task == "number" or self.judges or self.bands or self.grades or self.inputs):
+            raise InputError(
+                "--sound takes photos and a column of labels. Leave out the options for numbers and grades."
+            )
+        if not 0 < self.false_reject <= 0.5:
+            raise InputError(f"--false-reject is a share up to 0.5, such as 0.05 for 5%, not {self.false_reject:g}.")
         if self.target in _RESERVED:
             raise InputError(f"The target can't be called '{self.target}', which is a column of ours. Rename it.")
         if self.hidden is not None and not 1 <= self.hidden <= 200:
@@ -69,6 +80,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Prepared:
+    question: Question
     target: str
     samples: list[Sample]
     examples: Examples
@@ -82,12 +94,30 @@ class Prepared:
     panel: Panel | None
     judges: tuple[str, ...]
     notes: list[str]
+    scaled: bool
+    crops: RowFile | None
+    other_jobs: list[Job]
+    """With `sound`: the photos that have other labels."""
 
 
-def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
+def prepare(
+    sheets: Sources,
+    question: Question,
+    options: Options,
+    work: Path = Path(),
+    size_px: int | None = None,
+    crops_for: Literal["class", "all"] = "class",
+) -> Prepared:
+    """With `size_px`, crops are stored in `work`: only for a `class`, or for `all` and in place of measurements."""
+    if size_px and crops_for == "all" and (question.inputs or options.features):
+        raise InputError("A network takes the photos themselves. Leave out --inputs and --features.")
     target, named, grades = _target(sheets, question), _named_inputs(question), words_of(question.grades)
     bands, score_range = bands_of(question.bands, grades, question.score_range, target)
-    task = "number" if bands or score_range or question.judges else question.task or ("class" if grades else None)
+    task = (
+        "number"
+        if bands or score_range or question.judges
+        else question.task or ("class" if grades or question.sound else None)
+    )
     wanted = options.wanted(
         target=target,
         labelled=True,
@@ -102,15 +132,25 @@ def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
     batch = collect(sheets, wanted, options.overlay_folder)
     if grades and not bands and batch.task != "class":
         raise InputError("--grades names the bands of a score. Give the cuts between them too, such as --bands 7,9.")
+    other_jobs = _set_aside(batch, words_of(question.sound), target) if question.sound else []
+    size_px = size_px if crops_for in ("all", batch.task) else None
     scaled = batch.has_scales or recipe.calibration.has_scale
     from_sheet = _sheet_inputs(batch, recipe.changed(features="all"), scaled, named)
-    if named:
+    if size_px and crops_for == "all":
+        recipe = recipe.changed(features=["colour"])
+    elif named:
         recipe = recipe.changed(features="all")
         recipe = recipe.changed(features=needed_features(recipe, sorted(set(named) - from_sheet)) or ["shape"])
     elif "features" not in recipe.model_fields_set:
         recipe = recipe.changed(features=get_args(Family))
-    plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options, target)
-    labelled = gather(batch, plan, options)
+    plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options, target, size_px)
+    crops = RowFile(work / "crops", (size_px, size_px, 3), "uint8") if size_px else None
+    if crops:
+        crops.path.unlink(missing_ok=True)
+    labelled = gather(batch, plan, options, crops)
+    if question.sound:  # a tray may hold other items too
+        sound = set(map(class_key, words_of(question.sound)))
+        labelled.samples = [sample for sample in labelled.samples if class_key(sample.entry.label) in sound]
     if labelled.mismatches:
         others = [text.split(" (")[0] for text in labelled.mismatches[1:]]
         raise InputError(labelled.mismatches[0] + (f" Also in doubt: {listing(others)}." if others else ""))
@@ -118,15 +158,22 @@ def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
     families = {"given": named} if named else _measurable(input_families(plan.recipe, scaled), labelled, target, notes)
     columns = tuple(dict.fromkeys(itertools.chain(*families.values())))
     samples, x = _usable(labelled, columns, from_sheet, target)
-    classes, ordered, y = _values(samples, batch.task, grades, target)
+    classes, ordered, y = (
+        ((), False, np.zeros(len(x))) if question.sound else _values(samples, batch.task, grades, target)
+    )
     order = np.lexsort([*x.T[::-1], y])  # so that the order of the sheet's rows has no part in the model
     samples, x, y = [samples[index] for index in order], x[order], y[order]
     grouping = group_rows(samples, x, y, question.group)
-    _check_enough(y, grouping, target)
+    if y.min() == y.max() and not question.sound:
+        remedy = (
+            f"Add another class, or learn from it alone with --sound {classes[0]}." if classes else "Check the column."
+        )
+        raise InputError(f"Every row has the same {target}, so there is nothing to tell apart. {remedy}")
+    _check_groups(grouping)
     notes += check_class_sizes(classes, y.tolist(), grouping.numbers.tolist(), target) if classes else []
     notes += filter(None, [grouping.note, *order_warning(samples, target), *labelled.notes(target)])
     if len(set(grouping.numbers)) < 9:
-        what = "the confidence" if classes else "the 90% interval"
+        what = "the confidence" if classes else "the threshold" if question.sound else "the 90% interval"
         notes.append(
             f"With only {len(set(grouping.numbers))} independent groups, the figures and {what} are approximate."
         )
@@ -135,6 +182,10 @@ def prepare(sheets: Sources, question: Question, options: Options) -> Prepared:
     sizes = (SIZES & own) | from_sheet
     examples = Examples(x, columns, y, grouping.numbers, sizes, ENERGIES & own, SHARES & own, classes, ordered)
     return Prepared(
+        question=question,
+        scaled=scaled,
+        crops=crops,
+        other_jobs=other_jobs,
         target=target,
         samples=samples,
         examples=examples,
@@ -219,9 +270,19 @@ def _values(
     return classes, ordered, np.array([codes[class_key(label)] for label in labels])
 
 
-def _check_enough(y: Array, grouping: Grouping, target: str) -> None:
-    if y.min() == y.max():
-        raise InputError(f"Every row has the same {target}, so there is nothing to learn. Check the column.")
+def _set_aside(batch: Batch, sound: Sequence[str], target: str) -> list[Job]:
+    """Keep only the photos with sound items in a batch, and return the jobs that have others."""
+    labels = {class_key(e.label): str(e.label) for job in batch.jobs for e in job.entries if e.label is not None}
+    for name in sound:
+        if class_key(name) not in labels:
+            raise InputError(f"--sound: no row has the {target} '{name}'. {choices(name, sorted(labels.values()))}")
+    others = labels.keys() - set(map(class_key, sound))
+    aside = [job for job in batch.jobs if any(class_key(entry.label) in others for entry in job.entries)]
+    batch.jobs = [job for job in batch.jobs if any(class_key(entry.label) not in others for entry in job.entries)]
+    return aside
+
+
+def _check_groups(grouping: Grouping) -> None:
     if (count := len(set(grouping.numbers))) < LEAST_GROUPS:
         cause = f"the column '{grouping.column}' and the photos give" if grouping.column else "the photos give"
         raise InputError(

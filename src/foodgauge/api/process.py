@@ -15,10 +15,14 @@ from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array, Cell, Row
 from foodgauge.files.atomic import write_bytes
 from foodgauge.files.photos import encode, read_photo
+from foodgauge.model.card import Card
 from foodgauge.model.file import ModelFile
-from foodgauge.model.predict import photo_flags, predictions
+from foodgauge.model.predict import crop_predictions, photo_flags, predictions
 from foodgauge.vision.draw import overlay
-from foodgauge.vision.pipeline import Scene, analyse, background_lab
+from foodgauge.vision.likeness import sketch_of
+from foodgauge.vision.pipeline import Scene, analyse, background_lab, border_lab, crops_in
+
+_CROPS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class Record:
     is_labelled: bool = False
     """Whether the entry is about this very item, and not only about its photo."""
     outline: Array | None = None
+    crop: Array | None = None
+    """What a network is to learn from, until it is stored."""
 
     def flag(self, *words: object) -> None:
         self.values["flags"] = flags.join(self.values.get("flags"), *words)
@@ -57,6 +63,9 @@ class PhotoFacts:
     size_px: tuple[int, int]
     background_lab: tuple[float, ...] | None
     has_clear_item: bool
+    border_lab: tuple[float, ...]
+    sketch: bytes
+    """By which near copies are known, in training."""
 
 
 @dataclass
@@ -83,12 +92,25 @@ def process(plan: Plan, job: Job) -> Outcome:
     outcome = _matched(plan, job, scene)
     if plan.labelled or plan.model:
         height, width = picture.shape[:2]
-        outcome.facts = PhotoFacts(digest(picture), (width, height), background_lab(scene), _has_clear_item(scene))
+        outcome.facts = PhotoFacts(
+            digest(picture),
+            (width, height),
+            background_lab(scene),
+            _has_clear_item(scene),
+            border_lab(picture),
+            b"" if plan.model else sketch_of(picture),
+        )
     if plan.model and outcome.facts and scene.items:
-        _predict(plan.model, outcome.records)
+        if plan.model.card.network:
+            _predict_crops(plan.model, plan.recipe, scene, outcome.records)
+        else:
+            _predict(plan.model, outcome.records)
         differences = photo_flags(plan.model.card, outcome.facts.size_px, outcome.facts.background_lab)
         for record in outcome.records:
             record.flag(differences, outcome.facts.digest in plan.model.digests and "trained_on")
+    if plan.labelled and not plan.model and plan.recipe.crop and scene.items:
+        for record in (record for record in outcome.records if record.is_labelled):
+            (record.crop,) = crops_in(scene, plan.recipe, [_index(record)])
     if job.overlay:
         _draw(job.overlay, plan, scene, outcome)
     return outcome
@@ -158,16 +180,37 @@ def _predict(model: ModelFile | None, records: list[Record]) -> None:
             record.values.update(row)
 
 
+def _predict_crops(model: ModelFile, recipe: Recipe, scene: Scene, records: list[Record]) -> None:
+    for first in range(0, len(records), _CROPS_AT_ONCE):
+        some = records[first : first + _CROPS_AT_ONCE]
+        for record, row in zip(
+            some, crop_predictions(model, crops_in(scene, recipe, list(map(_index, some)))), strict=True
+        ):
+            record.flag(row.pop("flags"))
+            record.values.update(row)
+
+
+def _index(record: Record) -> int:
+    return int(record.values["number"] or 0) - 1
+
+
+def label_lines(card: Card | None, values: Row) -> list[str]:
+    """An item's number and what was predicted of it."""
+    lines = [f"#{values['number']}"]
+    if card and (value := values.get(name := card.output_columns[0])) is not None:
+        lines.append(f"{name} {_brief(value)}")
+        lines += [f"{sure:.0%} sure"] if (sure := values.get(f"{name}_confidence")) else []
+        lines += [str(grade)] if (grade := values.get(f"{name}_grade")) else []
+        lines += ["anomaly"] if card.sound and values["anomaly"] else []
+    return lines
+
+
 def _draw(path: Path, plan: Plan, scene: Scene, outcome: Outcome) -> None:
     by_number = {record.values.get("number"): record for record in outcome.records}
     records = [by_number[row["number"]] for row in scene.rows]
     labels = []
     for record in records:
-        lines = [f"#{record.values['number']}"]
-        if plan.model and (value := record.values.get(target := plan.model.card.target)) is not None:
-            lines.append(f"{target} {_brief(value)}")
-            lines += [f"{sure:.0%} sure"] if (sure := record.values.get(f"{target}_confidence")) else []
-            lines += [str(grade)] if (grade := record.values.get(f"{target}_grade")) else []
+        lines = label_lines(plan.model.card if plan.model else None, record.values)
         if record.is_labelled and record.entry and record.entry.label is not None:
             lines.append(f"sheet: {_brief(record.entry.label, 6)}")
         labels.append(lines)

@@ -11,17 +11,23 @@ from foodgauge.core import flags
 from foodgauge.core.types import Array, Row
 from foodgauge.model.card import Card
 from foodgauge.model.predict import output_rows
+from foodgauge.report.anomalies import Anomalies
 from foodgauge.report.classes import Classes
 from foodgauge.report.numbers import Numbers
 from foodgauge.report.results import Results
 
 
-def out_of_fold(prepared: Prepared, predicted: Array, folds: Array, card: Card) -> Results:
+def out_of_fold(
+    prepared: Prepared, card: Card, predicted: Array, *, folds: Array | None = None, rows: Array | None = None
+) -> Results:
+    """For all samples with their `folds`, or for the `rows` of a hold-out."""
     if card.interval:
         predicted = np.clip(predicted, *card.limits)
         predicted = np.clip(np.column_stack([predicted, *card.interval.around(predicted)]), *card.limits)
-    rows = [row | {"fold": fold + 1} for row, fold in zip(output_rows(card, predicted), folds.tolist(), strict=True)]
-    return results_of(card, prepared.samples, rows, prepared.examples.groups)
+    outputs, chosen = output_rows(card, predicted), np.arange(len(predicted)) if rows is None else rows
+    if folds is not None:
+        outputs = [row | {"fold": fold + 1} for row, fold in zip(outputs, folds.tolist(), strict=True)]
+    return results_of(card, [prepared.samples[index] for index in chosen], outputs, prepared.examples.groups[chosen])
 
 
 def results_of(card: Card, samples: Sequence[Sample], outputs: Sequence[Row], groups: Array) -> Results:
@@ -42,6 +48,10 @@ def results_of(card: Card, samples: Sequence[Sample], outputs: Sequence[Row], gr
         return samples[index].thumbnail(card.recipe)
 
     target, names = card.target, [sample.name for sample in samples]
+    if card.sound:
+        labels, sound = [str(sample.entry.label) for sample in samples], set(map(class_key, card.sound))
+        is_other = np.array([class_key(label) not in sound for label in labels])
+        return Anomalies(target, is_other, column("anomaly_score"), groups, names, rows, picture, np.array(labels))
     if not card.classes:
         interval = np.column_stack([column(f"{target}_low"), column(f"{target}_high")])
         measured = column(f"{target}_reference")

@@ -1,4 +1,4 @@
-"""`study`: the grading paper's comparisons, on the user's own data. Every figure is out of fold."""
+"""`study`: the papers' comparisons, on the user's own data. Every figure is for held-out items."""
 
 import itertools
 import logging
@@ -10,9 +10,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from foodgauge.api.jobs import Sources, paths_among
-from foodgauge.api.options import PathLike
+from foodgauge.api.options import Options, PathLike
 from foodgauge.api.preparing import Prepared, Question, prepare
-from foodgauge.api.targets import words_of
+from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError, choices
 from foodgauge.core.types import Row
 from foodgauge.files import tables
@@ -20,17 +20,19 @@ from foodgauge.files.atomic import check_output, write_bytes
 from foodgauge.files.recipes import read_recipe
 from foodgauge.learn.methods import methods_for
 from foodgauge.learn.search import Candidate, Search
+from foodgauge.learn.tuning import Tuning, require_torch
 from foodgauge.report.classes import Classes
 from foodgauge.report.numbers import Numbers
 from foodgauge.report.page import Table
 from foodgauge.report.results import Results
-from foodgauge.report.study import Run, study_page, study_row, study_table
+from foodgauge.report.study import Run, study_page, study_table
 from foodgauge.vision.texture import COLUMNS as NINE
 
 log = logging.getLogger(__name__)
 
 _KERNELS = "svm-linear,svm-poly,svm-rbf"
 _METHODS = {"methods": "svm,bpnn,gbdt", "features": _KERNELS, "families": _KERNELS}
+_NETWORKS = ("tuning", "depth", "backbones")
 _PAPERS_FAMILIES = {"darkness": NINE[8:], "co-occurrence": NINE[:4], "run length": NINE[4:8]}
 
 
@@ -42,11 +44,11 @@ class Study:
 
     @property
     def rows(self) -> list[Row]:
-        return [study_row(run) for run in self.runs]
+        return [run.row for run in self.runs]
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each set of inputs and method."""
+        """A row for each run."""
         return pd.DataFrame(self.rows)
 
     @property
@@ -70,40 +72,53 @@ def study(
     method: str | None = None,
     **options: Any,
 ) -> Study:
-    """Compare on shared folds: `methods`; `features`, alone and added one by one; or `families` of features.
+    """Compare `methods`; `features`, alone and added one by one; or `families` of features. For a network: its
+    `tuning` of learning rate and dropout, its frozen `depth`, or `backbones`.
 
-    The options are those of `train`. The first two take the paper's nine features unless told otherwise.
+    The options are those of `train`. With an `output`, an interrupted study of networks goes on where it stopped.
     """
-    if kind not in _METHODS:
-        raise InputError(f"There is no study '{kind}'. {choices(kind, _METHODS)}")
-    question, settings = Question.among({"target": target, **options})
-    method = method or _METHODS[kind]
-    methods_for(method, 0)
+    if kind not in (*_METHODS, *_NETWORKS):
+        raise InputError(f"There is no study '{kind}'. {choices(kind, [*_METHODS, *_NETWORKS])}")
+    tuning, rest = Tuning.among(options)
+    question, settings = Question.among({"target": target, **rest})
+    if question.sound or (method if kind in _NETWORKS else tuning):
+        raise InputError(f"The studies {', '.join(_NETWORKS)} take a network's settings, and the others take --method.")
     if output is not None:
         check_output(Path(output), [".html", *tables.SUFFIXES], paths_among(sheets))
-    is_chosen = (
-        words_of(question.inputs) or settings.features or "features" in read_recipe(settings.recipe).model_fields_set
-    )
+    with work_folder(output) as work:
+        if kind in _NETWORKS:
+            require_torch(f"The study '{kind}'")
+            from foodgauge.api.trials import network_runs
+
+            runs, notes = network_runs(kind, sheets, question, settings, tuning, work)
+        else:
+            runs, notes = _runs(kind, sheets, question, settings, method or _METHODS[kind])
+        for text in notes:
+            log.warning("%s", text)
+        result = Study(kind, notes, runs)
+        if output is not None:
+            result.save(output)
+    return result
+
+
+def _runs(kind: str, sheets: Sources, question: Question, options: Options, method: str) -> tuple[list[Run], list[str]]:
+    """The first two kinds take the paper's nine features unless told otherwise."""
+    methods_for(method, 0)
+    is_chosen = question.inputs or options.features or "features" in read_recipe(options.recipe).model_fields_set
     if kind != "families" and not is_chosen:
-        settings = replace(settings, features="texture")
-    prepared = prepare(sheets, question, settings)
+        options = replace(options, features="texture")
+    prepared = prepare(sheets, question, options)
     examples = prepared.examples
     methods = methods_for(method, len(examples.y), bool(examples.classes))
     candidates = [Candidate(name, own, family) for family, own in _sets(kind, prepared).items() for name in methods]
-
     runs = []
     with threadpool_limits(1):
         search = Search(examples, question.seed, question.hidden, lambda: None)
-        for done, candidate in enumerate(candidates):
-            settings.progress("Comparing", done, len(candidates))
-            trial = search.trial(candidate)
-            runs.append(Run(candidate, _blank(prepared).predicting(trial.predicted), trial.fit_s))
-    for text in prepared.notes:
-        log.warning("%s", text)
-    result = Study(kind, prepared.notes, runs)
-    if output is not None:
-        result.save(output)
-    return result
+        for done, own in enumerate(candidates):
+            options.progress("Comparing", done, len(candidates))
+            trial, facts = search.trial(own), Row(inputs=own.family, method=own.method)
+            runs.append(Run(own.family, own.method, _blank(prepared).predicting(trial.predicted), trial.fit_s, facts))
+    return runs, prepared.notes
 
 
 def _sets(kind: str, prepared: Prepared) -> dict[str, tuple[str, ...]]:

@@ -2,48 +2,46 @@
 
 import itertools
 import logging
-from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from foodgauge.api.cards import Built, card_of, validated
 from foodgauge.api.cautions import cautions
-from foodgauge.api.inputs import needed_features
 from foodgauge.api.jobs import Sources, paths_among
-from foodgauge.api.options import PathLike
+from foodgauge.api.options import Options, PathLike
 from foodgauge.api.predicting import Model
 from foodgauge.api.preparing import Prepared, Question, prepare
 from foodgauge.api.results import out_of_fold
-from foodgauge.core.recipe import Recipe
+from foodgauge.api.work import work_folder
+from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array
-from foodgauge.core.version import __version__
 from foodgauge.files.atomic import check_output, replacing, write_bytes
 from foodgauge.learn.export import export
-from foodgauge.learn.methods import methods_for
+from foodgauge.learn.methods import is_auto, methods_for
 from foodgauge.learn.selection import Selection, select
-from foodgauge.model.card import LEVEL, Card, Input, Interval, Photos
+from foodgauge.learn.tuning import CNN, INSTALL, Tuning, has_torch, require_torch
+from foodgauge.model.card import LEVEL, Interval
+from foodgauge.report.page import Page
 from foodgauge.report.panel import panel_sentence
-from foodgauge.report.training import reading, training_page, verdict
-from foodgauge.stats.agreement import Agreement, conformal_reach
-from foodgauge.stats.confusion import Confusion
+from foodgauge.report.results import Figures
+from foodgauge.report.training import reading, training_sections, verdict
+from foodgauge.stats.agreement import conformal_reach
 from foodgauge.stats.panel import Panel
-from foodgauge.vision.pipeline import same_size
 
 log = logging.getLogger(__name__)
-
-_IN_CARD = ("n", "r2", "rmse", "mae", "mape", "max_error", "bias", "slope", "accuracy", "majority", "macro_f1", "kappa")
 
 
 @dataclass(frozen=True)
 class Training:
-    """What `train` made. The figures are out of fold."""
+    """What `train` made. The figures are for items that were held out."""
 
     model: Model
     summary: str
-    figures: Agreement | Confusion
+    figures: Figures
     predictions: pd.DataFrame
     panel: Panel | None
     notes: list[str]
@@ -58,95 +56,94 @@ class Training:
 
 
 def train(
-    sheets: Sources,
-    target: str | None = None,
-    output: PathLike | None = None,
-    *,
-    method: str = "auto",
-    note: str = "",
-    **options: Any,
+    sheets: Sources, target: str | None = None, output: PathLike | None = None, *, method: str = "auto", **options: Any
 ) -> Training:
     """Learn a sheet's column `target` from the photos that it names, or the classes of a folder's subfolders.
 
     With `output`, the model and its report are written. The other options are those of the command: see
-    `Question` for what to learn, and `Options` for how to measure.
+    `Question` for what to learn, `Options` for how to measure, and `Tuning` for a network.
     """
-    question, settings = Question.among({"target": target, **options})
-    methods_for(method, 0)
+    tuning, rest = Tuning.among(options)
+    question, settings = Question.among({"target": target, **rest})
+    is_network = method.strip().lower() == CNN or bool(question.sound)
+    if not is_network:
+        methods_for(method, 0)
+    if question.sound and not is_auto(method) and method.strip().lower() != CNN:
+        raise InputError("--sound always uses a frozen network. Leave out --method.")
+    if tuning and not is_network and not is_auto(method):
+        raise InputError(f"--backbone, --epochs and the like are settings of a network. Give --method {CNN}.")
     if output is not None:
         check_output(Path(output), [".onnx"], paths_among(sheets))
         check_output(Path(output).with_suffix(".html"), [".html"])
-    prepared = prepare(sheets, question, settings)
-    examples, fits = prepared.examples, itertools.count(1)
+
+    with work_folder(output) as work:
+        if is_network:
+            require_torch("--sound" if question.sound else f"--method {CNN}")
+            from foodgauge.api import networks, sound
+
+            prepared, built = (sound if question.sound else networks).build(sheets, question, settings, tuning, work)
+        else:
+            may_join = is_auto(method) and not (question.inputs or settings.features)
+            size_px = (tuning or Tuning()).size_px if may_join and has_torch() else None
+            prepared = prepare(sheets, question, settings, work, size_px, crops_for="class")
+            built = _compared(prepared, method, settings, may_join, tuning or Tuning())
+        training = _described(prepared, built)
+        if output is not None:
+            training.save(output)
+    return training
+
+
+def _compared(prepared: Prepared, method: str, options: Options, may_join: bool, tuning: Tuning) -> Built:
+    """The best model on measurements, unless a network joins the comparison and wins it."""
+    examples, question, fits = prepared.examples, prepared.question, itertools.count(1)
     selection = select(
         examples,
         prepared.families,
         method,
         question.seed,
         question.hidden,
-        lambda: settings.progress("Fitting", next(fits), None),
+        lambda: options.progress("Fitting", next(fits), None),
     )
-    card = _card(prepared, selection, question.seed, note)
-    results = out_of_fold(prepared, selection.predicted, selection.folds, card)
-    validation = {name: value for name, value in asdict(results.figures).items() if name in _IN_CARD}
-    validation |= {"groups": len(set(examples.groups)), "folds": len(set(selection.folds))}
-    card = card.model_copy(update={"validation": validation})
-    file = export(selection.fitted, selection.sharpness, card, examples.values(selection.chosen.inputs))
+    notes = []
+    if prepared.crops:
+        from foodgauge.api.networks import challenge
 
-    notes = prepared.notes + cautions(file.card, prepared)
+        built, note = challenge(prepared, selection, tuning, options)
+        if built:
+            return built
+        notes.append(note)
+    elif may_join and examples.classes:
+        notes.append(f"A pretrained network would join the comparison, and is often best for defects. {INSTALL}.")
+
+    inputs = selection.chosen.inputs
+    interval = None if examples.classes else _interval(examples.y, selection)
+    card = card_of(prepared, selection.chosen.method, inputs, interval=interval)
+    results = out_of_fold(prepared, card, selection.predicted, folds=selection.folds)
+    card = validated(card, results, len(set(selection.folds)))
+    file = export(selection.fitted, selection.sharpness, card, examples.values(inputs))
+    return Built(
+        file,
+        results,
+        verdict(results, selection.baseline, selection.chosen == selection.baseline.candidate),
+        lambda: training_sections(file.card, results, selection, examples, prepared.panel),
+        notes,
+    )
+
+
+def _described(prepared: Prepared, built: Built) -> Training:
+    card, results, panel = built.file.card, built.results, prepared.panel
+    notes = [*prepared.notes, *built.notes, *cautions(card, prepared)]
     log.info("%s", reading(card))
     for text in notes:
         log.warning("%s", text)
-    training = Training(
-        Model(file),
-        " ".join(
-            filter(
-                None, [verdict(results, selection), panel_sentence(prepared.panel, results) if prepared.panel else ""]
-            )
-        ),
+    return Training(
+        Model(built.file),
+        " ".join(filter(None, [built.verdict, panel_sentence(panel, results) if panel else ""])),
         results.figures,
         pd.DataFrame(results.rows),
-        prepared.panel,
+        panel,
         notes,
-        training_page(file.card, results, selection, examples, prepared.panel, notes),
-    )
-    if output is not None:
-        training.save(output)
-    return training
-
-
-def _card(prepared: Prepared, selection: Selection, seed: int, note: str) -> Card:
-    examples, names = prepared.examples, selection.chosen.inputs
-    facts = [sample.facts for sample in prepared.samples if sample.facts]
-    backgrounds = np.array([fact.background_lab for fact in facts if fact.background_lab])
-    sizes = Counter(fact.size_px for fact in facts)
-    return Card(
-        foodgauge=__version__,
-        target=prepared.target,
-        task="class" if examples.classes else "number",
-        classes=examples.classes,
-        ordered=examples.ordered,
-        score_range=prepared.score_range,
-        bands=prepared.bands,
-        judges=prepared.judges,
-        method=selection.chosen.method,
-        inputs=tuple(
-            Input(
-                name=n, low=own.min(), high=own.max(), from_sheet=n in prepared.from_sheet, is_size=n in examples.sizes
-            )
-            for n, own in zip(names, examples.values(names).T, strict=True)
-        ),
-        recipe=_lean(prepared.recipe, names, sizes) if facts else prepared.recipe,
-        interval=None if examples.classes else _interval(examples.y, selection),
-        validation={},
-        photos=Photos(
-            sizes_px=tuple(sorted(sizes)),
-            background_lab=(backgrounds.min(0).tolist(), backgrounds.max(0).tolist()) if len(backgrounds) else None,
-            digests=tuple(sorted({fact.digest for fact in facts})),
-        ),
-        group=prepared.group,
-        seed=seed,
-        note=note,
+        Page(f"Model for {card.target}", built.verdict, built.sections(), notes, card.note, reading(card)).html(),
     )
 
 
@@ -155,13 +152,3 @@ def _interval(measured: Array, selection: Selection) -> Interval:
     relative = selection.fitted.log_target and bool((predicted > 0).all())
     residuals = np.log(predicted / measured) if relative else predicted - measured
     return Interval(reach=conformal_reach(residuals, LEVEL), relative=relative)
-
-
-def _lean(recipe: Recipe, inputs: tuple[str, ...], sizes: Counter[tuple[int, int]]) -> Recipe:
-    """The recipe that measures only what the model needs, and knows for which photos a fixed scale holds."""
-    recipe = recipe.changed(features=needed_features(recipe, inputs) or recipe.features)
-    usual = max(sorted(sizes), key=sizes.__getitem__)
-    is_one_camera = sum(count for size, count in sizes.items() if same_size(size, usual)) > sizes.total() / 2
-    if recipe.calibration.mm_per_px and not recipe.calibration.photo_px and is_one_camera:
-        return recipe.changed(calibration={"photo_px": usual})
-    return recipe

@@ -81,14 +81,28 @@ def train(
     target: o.Target = None,
     task: o.Task = None,
     group: o.Group = None,
-    method: Annotated[str, Option(metavar="NAME", help=f"auto, {o.METHODS}")] = "auto",
+    method: Annotated[str, Option(metavar="NAME", help=f"auto; cnn; or {o.METHODS}")] = "auto",
     inputs: o.Measurements = None,
     judges: o.Judges = None,
     bands: o.Bands = None,
     grades: o.Grades = None,
     score_range: o.ScoreRange = None,
+    sound: Annotated[
+        str | None, Option(metavar="LABEL,..", help="Learn from the items with these labels alone.")
+    ] = None,
+    false_reject: Annotated[
+        float, Option(metavar="X", help="With --sound: the share of sound items to reject.")
+    ] = 0.05,
     hidden: o.Hidden = None,
     seed: o.Seed = 0,
+    backbone: o.Backbone = None,
+    weights: o.Weights = None,
+    size_px: o.SizePx = None,
+    frozen: o.Frozen = None,
+    learning_rate: o.LearningRate = None,
+    dropout: o.Dropout = None,
+    batch_size: o.BatchSize = None,
+    epochs: o.Epochs = None,
     note: Annotated[str, Option(metavar="TEXT", help="Kept in the model, and shown in its reports.")] = "",
     recipe: o.RecipeName = None,
     features: o.Features = None,
@@ -113,7 +127,7 @@ def train(
 
 @app.command()
 def study(
-    kind: Annotated[str, typer.Argument(metavar="methods|features|families")],
+    kind: Annotated[str, typer.Argument(metavar="methods|features|families|tuning|depth|backbones")],
     sheets: o.Sheets,
     output: Annotated[Path | None, Option("--output", "-o", help="A report (.html) or a table (.csv, .xlsx).")] = None,
     target: o.Target = None,
@@ -127,6 +141,14 @@ def study(
     score_range: o.ScoreRange = None,
     hidden: o.Hidden = None,
     seed: o.Seed = 0,
+    backbone: o.Backbone = None,
+    weights: o.Weights = None,
+    size_px: o.SizePx = None,
+    frozen: o.Frozen = None,
+    learning_rate: o.LearningRate = None,
+    dropout: o.Dropout = None,
+    batch_size: o.BatchSize = None,
+    epochs: o.Epochs = None,
     recipe: o.RecipeName = None,
     features: o.Features = None,
     whole_frame: o.WholeFrame = None,
@@ -137,13 +159,17 @@ def study(
     tab: o.Tab = None,
     workers: o.Workers = None,
 ) -> None:
-    """Compare methods, single features or families of features, as the grading paper does."""
+    """Run one of the papers' comparisons on your own data."""
     arguments = dict(locals())
     from foodgauge.api.studies import study
 
     with progress_bar() as progress:
+        if output is None and kind in ("tuning", "depth", "backbones"):  # hours of work, which should resume
+            arguments["output"] = Path(f"{kind}.html")
         table = study(**arguments, progress=progress).overview
     print_table([table.header, *table.rows])
+    if arguments["output"]:
+        say(f"Wrote {arguments['output']}.")
 
 
 @app.command()
@@ -201,6 +227,27 @@ def evaluate(
     print(" ".join(filter(None, [evaluation.model.card.note, evaluation.summary])))
     for table in evaluation.tables():
         print_table(table)
+
+
+@app.command()
+def explain(
+    model: o.ModelPath,
+    photo: o.Photo,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A .png or .jpg file. Without it: explained.png.")
+    ] = None,
+    mm_per_px: o.MmPerPx = None,
+    marker_mm: o.MarkerMm = None,
+    coin_mm: o.CoinMm = None,
+) -> None:
+    """Draw where a model finds each item's class or anomaly."""
+    from foodgauge.api.explaining import explain
+    from foodgauge.api.process import label_lines
+
+    scales = {"mm_per_px": mm_per_px, "marker_mm": marker_mm, "coin_mm": coin_mm}
+    explanation = explain(model, photo, output or "explained.png", **scales)
+    for row, (x, y) in zip(explanation.predictions, explanation.peaks, strict=True):
+        print(f"{', '.join(label_lines(explanation.card, row))}; hottest at x {x:.0f}, y {y:.0f}")
 
 
 @app.command()

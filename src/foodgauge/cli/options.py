@@ -48,3 +48,16 @@ ScoreRange = Annotated[str | None, Option(metavar="0,10", help="The lowest and t
 Hidden = Annotated[int | None, Option(metavar="N", help="Hidden neurons of elm, ann and bpnn; the most for ga-elm.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 METHODS = "power-law, ridge, svm, svm-linear, svm-poly, svm-rbf, elm, ga-elm, ann, bpnn or gbdt; several with commas."
+
+Backbone = Annotated[
+    str | None, Option(metavar="NAME", help="Network: any timm model. For a study of them: several, with commas.")
+]
+Weights = Annotated[
+    Path | None, Option(metavar="FILE", help="Network: the backbone's weights, in place of the download.")
+]
+SizePx = Annotated[int | None, Option(metavar="N", help="Network: the side of the picture that it sees. [160]")]
+Frozen = Annotated[int | None, Option(metavar="N", help="Network: the blocks that are not trained. [two thirds]")]
+LearningRate = Annotated[float | None, Option(metavar="X", help="Network: the peak learning rate. [0.001]")]
+Dropout = Annotated[float | None, Option(metavar="X", help="Network: the dropout before the dense layer. [0.25]")]
+BatchSize = Annotated[int | None, Option(metavar="N", help="Network: items a step. [32]")]
+Epochs = Annotated[int | None, Option(metavar="N", help="Network: the most epochs. [16]")]

@@ -14,6 +14,7 @@ MEANINGS = {
     "count_mismatch": "The items in the photo don't match the sheet's, so none was given a row's values.",
     "missing_input": "An input of the model is empty, so there is no prediction.",
     "out_of_range": "An input lies outside what the model was trained on.",
+    "unfamiliar": "The item looks unlike anything that the network was trained on.",
     "resolution": "The photo has another resolution than the scale or the model was made for.",
     "light": "The light or the background differs from the training photos'.",
     "borderline": "The score's interval reaches into another band, so the grade is in doubt.",

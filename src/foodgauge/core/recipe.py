@@ -81,6 +81,16 @@ class Texture(_Section):
     """Without that, energy, spots and streaks are read with the item resized to the area of this square."""
 
 
+class Crop(_Section):
+    """The square that a network sees around an item. `train` sets it."""
+
+    size_px: Annotated[int, Field(ge=64, le=1024, strict=True)]
+    least_px: Positive | None = None
+    """Its least side in the photo, so that a small item looks small. Without one, every item fills it."""
+    least_mm: Positive | None = None
+    """The same, where there is a scale."""
+
+
 class Lens(_Section):
     """OpenCV's pinhole model, for photos of `size_px` (width, height) or the same proportions."""
 
@@ -130,6 +140,7 @@ class Recipe(_Section):
     reference_lab: Triple | None = None
     find: Finding = Field(default_factory=Finding)
     texture: Texture = Field(default_factory=Texture)
+    crop: Crop | None = None
     calibration: Calibration = Field(default_factory=Calibration)
 
     @field_validator("features", mode="before")
@@ -187,6 +198,7 @@ _SECTIONS: dict[str, type[_Section]] = {
     "find": Finding,
     "calibration": Calibration,
     "texture": Texture,
+    "crop": Crop,
     "calibration.lens": Lens,
 }
 

@@ -13,5 +13,8 @@ Cell: TypeAlias = str | float | int | None
 
 Row: TypeAlias = dict[str, Cell]
 
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Told a stage's name, how much of it is done, and its total where known."""
+
 Show: TypeAlias = Callable[[str, Array], None]
 """Receives the name and the picture of each step of a chain."""

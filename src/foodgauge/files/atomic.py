@@ -18,7 +18,7 @@ def check_output(path: Path, suffixes: Iterable[str], inputs: Iterable[Path] = (
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is also an input, and would be overwritten. Give another name.")
-    with _explained(path):
+    with explained(path):
         if path.exists():
             path.open("ab").close()
         probe = _draft_of(path)
@@ -29,7 +29,7 @@ def check_output(path: Path, suffixes: Iterable[str], inputs: Iterable[Path] = (
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write to. It takes the place of `path` only if the block ends well."""
-    with _explained(path):
+    with explained(path):
         draft = _draft_of(path)
         try:
             yield draft
@@ -50,7 +50,7 @@ def _draft_of(path: Path) -> Path:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -100,7 +100,7 @@ class _Graph:
 
 
 def export(fitted: Fitted | Blend, sharpness: float, card: Card, check_rows: Array) -> ModelFile:
-    """The model file, checked against the estimator on `check_rows`. The card gets its `model_id` here."""
+    """The model file, checked against the estimator on `check_rows`."""
     graph = _Graph()
     y, expected = graph.add_fit(fitted, INPUT), fitted.outputs(check_rows)
     if card.interval is None:
@@ -131,13 +131,17 @@ def export(fitted: Fitted | Blend, sharpness: float, card: Card, check_rows: Arr
         ir_version=IR_VERSION,
         producer_name="foodgauge",
     )
+    return sealed(model, card, check_rows, expected, 1e-3 if card.classes else 1e-4)
+
+
+def sealed(model: onnx.ModelProto, card: Card, values: Array, expected: Array, tolerance: float) -> ModelFile:
+    """The graph with its card, which gets its `model_id` here, once its first output for `values` is as expected."""
     model_id = hashlib.sha256(model.SerializeToString() + card.model_dump_json().encode()).hexdigest()[:12]
     # The letter keeps a spreadsheet from reading an id such as 12e345678901 as a number.
     helper.set_model_props(model, {CARD_KEY: card.model_copy(update={"model_id": f"m{model_id}"}).model_dump_json()})
     onnx.checker.check_model(model)
-
     file = ModelFile(model.SerializeToString(), "The new model")
-    gap = np.abs(file.run(check_rows)[next(iter(outputs))] - expected).max()
-    if not gap <= (1e-3 if card.classes else 1e-4 * np.abs(expected).max()):
+    gap = np.abs(next(iter(file.run(values).values())) - expected).max()
+    if not gap <= tolerance * np.abs(expected).max():
         raise RuntimeError(f"The model file differs from its estimator by {gap:.3g}, so it was not written.")
     return file

@@ -94,7 +94,7 @@ def methods_for(names: str, rows: int, for_classes: bool = False) -> list[str]:
     asked = [name.strip().lower().replace("_", "-") for name in names.split(",")]
     for name in asked:
         if name not in allowed:
-            raise InputError(f"--method: there is no method '{name}'. {choices(name, ['auto', *allowed])}")
+            raise InputError(f"--method: there is no method '{name}'. {choices(name, ['auto', *allowed, 'cnn'])}")
         if name == "power-law" and for_classes:
             raise InputError("--method power-law gives a number, and the target is read as classes. Try ridge or svm.")
     return [name for name in allowed if name in asked]

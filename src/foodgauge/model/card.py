@@ -57,6 +57,15 @@ class Bands(_Part):
         return np.searchsorted(self.cuts, np.round(scores, 9), side="right")
 
 
+class Network(_Part):
+    backbone: str
+    blocks: int
+    frozen: int
+    layers: tuple[str, ...]
+    """The blocks whose outputs are named layer1, layer2... in the graph."""
+    tuning: dict[str, float]
+
+
 class Photos(_Part):
     """What the training photos were like."""
 
@@ -72,7 +81,7 @@ class Card(_Part):
     foodgauge: str
     """The version that trained it."""
     target: str
-    task: Literal["number", "class"] = "number"
+    task: Literal["number", "class", "anomaly"] = "number"
     classes: tuple[str, ...] = ()
     ordered: bool = False
     """Whether the classes are grades, lowest first."""
@@ -80,8 +89,13 @@ class Card(_Part):
     bands: Bands | None = None
     judges: tuple[str, ...] = ()
     """The sheet's columns that gave the target: one a judge, or the one that names the judges."""
+    sound: tuple[str, ...] = ()
+    """The labels that an anomaly model learnt."""
+    false_reject: float | None = None
     method: str
-    inputs: Annotated[tuple[Input, ...], Field(min_length=1)]
+    inputs: tuple[Input, ...] = ()
+    network: Network | None = None
+    """A network takes the recipe's crops, and no inputs."""
     recipe: Recipe
     interval: Interval | None = None
     validation: dict[str, Any]
@@ -97,14 +111,19 @@ class Card(_Part):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.task == "class") != bool(self.classes) or bool(self.classes) == bool(self.interval):
-            raise ValueError("a number needs an interval, and a class the list of classes")
+        needs = {"number": self.interval, "class": self.classes, "anomaly": self.network and self.sound}
+        if [task for task, given in needs.items() if given] != [self.task]:
+            raise ValueError("a number needs an interval, a class the list of classes, and an anomaly the sound labels")
+        if bool(self.inputs) == bool(self.network) or (self.network and not self.recipe.crop):
+            raise ValueError("a model takes either inputs or crops")
         if len({entry.name for entry in self.inputs}) < len(self.inputs):
             raise ValueError("an input is named twice")
         return self
 
     @property
     def output_columns(self) -> tuple[str, ...]:
+        if self.sound:
+            return "anomaly_score", "anomaly"
         endings = ("_confidence",) if self.classes else ("_low", "_high", "_grade") if self.bands else ("_low", "_high")
         return self.target, *(self.target + ending for ending in endings)
 

@@ -14,10 +14,16 @@ from foodgauge.core.types import Array
 from foodgauge.model.card import FORMAT, Card
 
 CARD_KEY = "foodgauge"
-INPUT = "features"
+INPUT, CROPS = "features", "crops"
 NUMBERS = ("prediction", "low", "high")
-PROBABILITIES = "probabilities"
+PROBABILITIES, ANOMALY, MAPS, NOVELTY, LAYER = "probabilities", "anomaly_score", "maps", "novelty", "layer"
 MOST_BYTES = 10**9
+
+
+def output_names(card: Card) -> list[str]:
+    if card.sound:
+        return [ANOMALY, MAPS]
+    return [*([PROBABILITIES] if card.classes else NUMBERS), *([MAPS, NOVELTY] if card.network else [])]
 
 
 class ModelFile:
@@ -38,10 +44,17 @@ class ModelFile:
         self.card = _card(self._session.get_modelmeta().custom_metadata_map.get(CARD_KEY), name)
         self.digests = frozenset(self.card.photos.digests)
         self._outputs = [output.name for output in self._session.get_outputs()]
-        shapes = {entry.name: entry.shape[1:] for entry in self._session.get_inputs()}
-        shapes |= {entry.name: entry.shape[1:] for entry in self._session.get_outputs()}
-        outputs = {PROBABILITIES: [len(self.card.classes)]} if self.card.classes else {name: [] for name in NUMBERS}
-        if shapes != {INPUT: [len(self.card.inputs)], **outputs}:
+        crop = self.card.recipe.crop
+        takes = (
+            {CROPS: [crop.size_px, crop.size_px, 3]} if self.card.network and crop else {INPUT: [len(self.card.inputs)]}
+        )
+        fits = {entry.name: entry.shape[1:] for entry in self._session.get_inputs()} == takes
+        first = self._session.get_outputs()[0].shape[1:]
+        if (
+            not fits
+            or self._outputs != output_names(self.card)
+            or first != [len(self.card.classes)] * bool(self.card.classes)
+        ):
             raise InputError(f"{name} is damaged: its card does not describe its graph. Train it again.")
 
     @classmethod
@@ -53,10 +66,10 @@ class ModelFile:
         except OSError as error:
             raise InputError(f"Can't read the model {path}: {error.strerror}. Check the name.") from None
 
-    def run(self, features: Array) -> dict[str, Array]:
-        """The graph's outputs by name, for rows of the card's inputs."""
-        results = self._session.run(None, {INPUT: np.asarray(features, np.float64)})
-        return dict(zip(self._outputs, results, strict=True))
+    def run(self, values: Array) -> dict[str, Array]:
+        """The graph's outputs by name, for rows of the card's inputs, or for crops."""
+        feed = {CROPS: values} if self.card.network else {INPUT: np.asarray(values, np.float64)}
+        return dict(zip(self._outputs, self._session.run(None, feed), strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self.data, self.name)

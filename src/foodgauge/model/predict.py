@@ -8,7 +8,7 @@ import numpy as np
 from foodgauge.core import flags
 from foodgauge.core.types import Array, Cell, Row
 from foodgauge.model.card import Card, Input
-from foodgauge.model.file import NUMBERS, PROBABILITIES, ModelFile
+from foodgauge.model.file import MAPS, NOVELTY, ModelFile, output_names
 from foodgauge.vision.pipeline import same_size
 from foodgauge.vision.surface import COARSE
 from foodgauge.vision.surface import COLUMNS as SURFACE
@@ -24,22 +24,35 @@ def predictions(model: ModelFile, inputs: Sequence[Sequence[float | None]]) -> l
     complete = np.flatnonzero(np.isfinite(x).all(axis=1))
     rows: list[Row] = [{"flags": "missing_input"} for _ in inputs]
     if len(complete):
-        outputs = model.run(x[complete])
-        predicted = outputs[PROBABILITIES] if card.classes else np.column_stack([outputs[name] for name in NUMBERS])
-        for index, row, is_outside in zip(
-            complete, output_rows(card, predicted), _outside(card, x[complete]), strict=True
-        ):
+        predicted, outside = _predicted(card, model.run(x[complete])), _outside(card, x[complete])
+        for index, row, is_outside in zip(complete, output_rows(card, predicted), outside, strict=True):
             rows[index] = row | {"flags": flags.join(is_outside and "out_of_range", row["flags"])}
     return rows
 
 
+def crop_predictions(model: ModelFile, crops: Array) -> list[Row]:
+    """For each crop: the output columns and `flags`."""
+    outputs = model.run(crops)
+    rows, novelty = output_rows(model.card, _predicted(model.card, outputs)), outputs.get(NOVELTY, np.zeros(len(crops)))
+    return [
+        row | {"flags": flags.join(own > 1 and "unfamiliar", row["flags"])}
+        for row, own in zip(rows, novelty, strict=True)
+    ]
+
+
+def _predicted(card: Card, outputs: dict[str, Array]) -> Array:
+    return np.column_stack([outputs[name] for name in output_names(card) if name not in (MAPS, NOVELTY)])
+
+
 def output_rows(card: Card, predicted: Array) -> list[Row]:
-    """The output columns and `flags`, from rows of probabilities, or of a number with its interval."""
+    """The output columns and `flags`, from rows of probabilities, of a number with its interval, or of a score."""
     rows = []
     for values in predicted.tolist():
         cells: list[Cell] = [float(f"{value:.8g}") for value in values]
         flag = ""
-        if card.classes:
+        if card.sound:
+            cells.append(int(values[0] > 1))
+        elif card.classes:
             cells = [card.classes[values.index(max(values))], round(max(values), 6)]
         elif card.bands:
             own, lowest, highest = card.bands.index(np.array(cells))
@@ -85,7 +98,11 @@ def _is_other_resolution(card: Card, size_px: tuple[int, int]) -> bool:
     names = {entry.name for entry in card.inputs if not entry.from_sheet}
     unscaled = [] if card.recipe.texture.mm_per_px else [f for f, own in SURFACE.items() if not names.isdisjoint(own)]
     zooms = [math.sqrt(math.prod(size_px) / math.prod(size)) for size in sizes]
-    if "texture" in unscaled or any("_px" in name for name in names):
+    if (
+        "texture" in unscaled
+        or (card.recipe.crop and card.recipe.crop.least_px)
+        or any("_px" in name for name in names)
+    ):
         # Photos of many sizes were cropped, so only a size beyond all of theirs is another resolution.
         is_within = len(sizes) > 3 and min(zooms) < 1.1 and max(zooms) > 1 / 1.1
         return not is_within and not any(same_size(size_px, size) for size in sizes)

@@ -83,6 +83,40 @@ def straight_line(x: Array, y: Array, intercept: float, slope: float, x_label: s
     return plot(draw, x_label, y_label)
 
 
+def curves(training: Sequence[float], held: Sequence[float], best: int, label: str) -> bytes:
+    def draw(axes: Axes) -> None:
+        epochs = np.arange(1, len(training) + 1)
+        axes.plot(epochs, training, "o-", color=BLUE, markersize=3, label="training")
+        axes.plot(epochs, held, "s--", color=ORANGE, markersize=3, label="validation")
+        axes.axvline(best + 1, color=GREY, linewidth=0.8, label="kept")
+        axes.locator_params("x", integer=True)
+        axes.legend(frameon=False)
+
+    return plot(draw, "Epoch", label)
+
+
+def log_lines(lines: Mapping[str, Sequence[float]], x_label: str, y_label: str) -> bytes:
+    def draw(axes: Axes) -> None:
+        for (name, values), marker in zip(lines.items(), "osD^vP*X<>h", strict=False):
+            axes.semilogy(range(1, len(values) + 1), values, marker=marker, markersize=3, label=name)
+        axes.locator_params("x", integer=True)
+        axes.legend(frameon=False, fontsize=8)
+
+    return plot(draw, x_label, y_label)
+
+
+def histograms(parts: Mapping[str, Array], threshold: float, label: str) -> bytes:
+    def draw(axes: Axes) -> None:
+        edges = np.histogram_bin_edges(np.concatenate([*parts.values(), [threshold]]), 30).tolist()
+        for (name, values), colour, hatch in zip(parts.items(), (BLUE, ORANGE), (None, "//"), strict=True):
+            if len(values):
+                axes.hist(values, edges, color=colour, alpha=0.6, hatch=hatch, label=name)
+        axes.axvline(threshold, color="k", linewidth=1, label="threshold")
+        axes.legend(frameon=False)
+
+    return plot(draw, label, "Items")
+
+
 def confusion_matrix(matrix: Sequence[Sequence[int]], names: Sequence[str]) -> bytes:
     def draw(axes: Axes) -> None:
         shares = np.array(matrix) / np.maximum(np.sum(matrix, axis=1, keepdims=True), 1)
@@ -116,7 +150,8 @@ def dots(scores: Mapping[str, Mapping[str, float]], label: str) -> bytes:
         axes.set_yticks(range(len(rows)), _short(rows, 60))
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.grid(color="0.9")
-        axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        if any(scores):
+            axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
     return plot(draw, label, "", (10, 1.6 + 0.3 * len(rows)))
 

@@ -11,6 +11,7 @@ from foodgauge.learn.selection import Selection
 from foodgauge.model.card import Card, Interval
 from foodgauge.report.page import number, share
 from foodgauge.report.results import Results
+from foodgauge.stats.agreement import Agreement
 from foodgauge.stats.confusion import Confusion
 from foodgauge.stats.panel import Panel
 
@@ -33,6 +34,13 @@ _STEPS = {
 
 
 def method_paragraph(card: Card, results: Results, selection: Selection, panel: Panel | None) -> str:
+    return " ".join(
+        [opening(card, panel), _model(card, selection), cross_validation(card, results), outcome(card, results)]
+    )
+
+
+def opening(card: Card, panel: Panel | None) -> str:
+    """How the items were found and measured."""
     sentences = [card.note, f"Data were analysed with foodgauge {card.foodgauge}."]
     if card.photos.digests:
         sentences += [_finding(card.recipe), _calibration(card), _texture(card.recipe)]
@@ -40,13 +48,16 @@ def method_paragraph(card: Card, results: Results, selection: Selection, panel: 
         adjusted = ", adjusted for each judge's severity by least squares" * bool(panel.missing)
         icc = "" if panel.icc_single is None else f" (ICC(2,1) = {panel.icc_single:.2f})"
         sentences.append(f"The reference was the mean of {len(panel.judges)} judges' scores{adjusted}{icc}.")
+    return " ".join(filter(None, sentences))
+
+
+def cross_validation(card: Card, results: Results) -> str:
     kept = "items of one photo" if card.photos.digests else "repeated rows"
-    validation = (
+    return (
         f"Errors were estimated by {card.validation['folds']}-fold cross-validation of {results.figures.n} items in"
         f" {card.validation['groups']} groups, with {f'rows of one {card.group}' if card.group else kept} kept in one"
         f" fold (seed {card.seed}); inputs, method and tuning were chosen within each training fold."
     )
-    return " ".join(filter(None, [*sentences, _model(card, selection), validation, _outcome(card, results)]))
 
 
 def interval_text(interval: Interval, target: str) -> str:
@@ -72,7 +83,7 @@ def _model(card: Card, selection: Selection) -> str:
     return f"The {'class' if card.classes else 'value'} of {card.target} was predicted from {inputs} by {how}."
 
 
-def _outcome(card: Card, results: Results) -> str:
+def outcome(card: Card, results: Results) -> str:
     own, cells, unit = results.figures, results.cells(), unit_of(card.target)
     if isinstance(own, Confusion):
         kappa = f" and quadratic kappa {cells['Kappa']}" if own.kappa is not None else ""
@@ -81,11 +92,12 @@ def _outcome(card: Card, results: Results) -> str:
             f" macro F1 {cells['Macro F1']}{kappa}. Confidence was calibrated by temperature scaling of held-out"
             " scores."
         )
+    assert isinstance(own, Agreement)
     mape = f", MAPE {cells['MAPE']}" if own.mape is not None else ""
     interval = interval_text(card.interval, card.target) if card.interval else ""
     return (
         f"R² was {cells['R²']}, RMSE {number(own.rmse, unit=unit)}, MAE {number(own.mae, unit=unit)}{mape} and bias"
-        f" {number(own.bias, unit=unit)}. The 90% prediction interval, {interval}, is a quantile of the out-of-fold"
+        f" {number(own.bias, unit=unit)}. The 90% prediction interval, {interval}, is a quantile of the held-out"
         " residuals."
     )
 

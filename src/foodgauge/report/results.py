@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 from foodgauge.core.types import Array, Row
 from foodgauge.files.tables import csv_bytes
 from foodgauge.report.page import Download, Gallery, Section, Table
 from foodgauge.stats.agreement import Agreement, error_gap
 from foodgauge.stats.confusion import Confusion
+from foodgauge.stats.detection import Detection
 from foodgauge.stats.ttest import TTest
+
+Figures: TypeAlias = Agreement | Confusion | Detection
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Results(ABC):
 
     @property
     @abstractmethod
-    def figures(self) -> Agreement | Confusion: ...
+    def figures(self) -> Figures: ...
 
     @property
     @abstractmethod

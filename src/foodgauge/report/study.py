@@ -5,69 +5,124 @@ from dataclasses import asdict, dataclass
 
 from foodgauge.core.types import Row
 from foodgauge.files.tables import csv_bytes
-from foodgauge.learn.search import Candidate
+from foodgauge.learn.tuning import History
 from foodgauge.report import figures as plots
+from foodgauge.report.classes import Classes
 from foodgauge.report.numbers import Numbers
-from foodgauge.report.page import Block, Download, Figure, Figures, Page, Section, Table, Text
+from foodgauge.report.page import Block, Download, Figure, Figures, Page, Section, Table, Text, number, share
 from foodgauge.report.results import Results
-from foodgauge.stats.confusion import Confusion
 
-_FIGURES = ("accuracy", "accuracy_low", "accuracy_high", "macro_f1", "kappa", "r2", "rmse", "mae", "mape", "max_error")
+_FIGURES = (
+    "accuracy", "accuracy_low", "accuracy_high", "macro_precision", "macro_recall", "macro_f1", "kappa",
+    "r2", "rmse", "mae", "mape", "max_error",
+)  # fmt: skip
+_COSTS = {
+    "epoch": "Best epoch",
+    "trained_parameters": "Trained parameters",
+    "parameters": "All parameters",
+    "file_mb": "File, MB",
+    "predict_ms": "Per item, ms",
+}
 
 
 @dataclass(frozen=True)
 class Run:
-    candidate: Candidate
+    name: str
+    """Its row in the plot."""
+    series: str
     results: Results
     fit_s: float
+    facts: Row
+    """Its settings, and for a network its loss and costs."""
+    history: History | None = None
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, [self.name, self.series]))
 
     @property
     def score(self) -> float:
         """The accuracy, or R²."""
-        figures = self.results.figures
-        return figures.accuracy if isinstance(figures, Confusion) else figures.r2 or 0.0
+        figures = asdict(self.results.figures)
+        return float(figures.get("accuracy", figures.get("r2")) or 0)
+
+    @property
+    def row(self) -> Row:
+        row = self.facts | {name: value for name, value in asdict(self.results.figures).items() if name in _FIGURES}
+        if isinstance(self.results, Numbers) and self.results.graded:
+            row["grade_accuracy"] = self.results.graded.figures.accuracy
+        return row | {"fit_s": round(self.fit_s, 4)}
+
+    @property
+    def cells(self) -> dict[str, str]:
+        cells = self.results.cells()
+        if self.history:
+            if isinstance(self.results, Classes):
+                own = self.results.figures
+                cells |= {"Precision": share(own.macro_precision), "Recall": share(own.macro_recall)}
+            cells["Loss"] = number(float(self.facts["loss"] or 0))
+            for name in (name for name in _COSTS if name in self.facts):
+                value = self.facts[name]
+                cells[_COSTS[name]] = number(value) if isinstance(value, float) else f"{value:,}"
+        return cells | {"Training time": number(self.fit_s, 2, "s")}
 
 
-def study_row(run: Run) -> Row:
-    row: Row = {"inputs": run.candidate.family, "method": run.candidate.method}
-    row |= {name: value for name, value in asdict(run.results.figures).items() if name in _FIGURES}
-    if isinstance(run.results, Numbers) and run.results.graded:
-        row["grade_accuracy"] = run.results.graded.figures.accuracy
-    return row | {"fit_s": round(run.fit_s, 4)}
+def best_of(runs: Sequence[Run]) -> Run:
+    """Between equals, the lower loss decides."""
+    return max(runs, key=lambda run: (run.score, -float(run.facts.get("loss") or 0)))
 
 
 def study_table(runs: Sequence[Run]) -> Table:
-    """Every figure of each method, or with several sets of inputs, the first figure by inputs and method."""
-    cells = [run.results.cells() for run in runs]
-    if len({run.candidate.family for run in runs}) == 1:
-        rows = [
-            [r.candidate.method, *own.values(), f"{1000 * r.fit_s:,.0f} ms"] for r, own in zip(runs, cells, strict=True)
-        ]
-        return Table(("Method", *cells[0], "Training time"), rows, range(1, len(rows[0])))
-    name, methods = next(iter(cells[0])), list(dict.fromkeys(run.candidate.method for run in runs))
-    by_inputs: dict[str, list[str]] = {}
-    for run, own in zip(runs, cells, strict=True):
-        by_inputs.setdefault(run.candidate.family, []).append(own[name])
-    return Table(
-        (f"{name} by inputs", *methods), [[f, *own] for f, own in by_inputs.items()], range(1, len(methods) + 1)
-    )
+    """Every figure of each run, or for several sets of inputs, the first figure by inputs and method."""
+    cells, names = [run.cells for run in runs], list(dict.fromkeys(run.name for run in runs))
+    if runs[0].history or len(names) == 1:
+        rows = [[run.title, *own.values()] for run, own in zip(runs, cells, strict=True)]
+        return Table(("", *cells[0]), rows, range(1, len(rows[0])), runs.index(best_of(runs)))
+    figure, series = next(iter(cells[0])), list(dict.fromkeys(run.series for run in runs))
+    rows = [[name, *(own[figure] for run, own in zip(runs, cells, strict=True) if run.name == name)] for name in names]
+    return Table((f"{figure} by inputs", *series), rows, range(1, len(series) + 1))
 
 
 def study_page(kind: str, runs: Sequence[Run], notes: Sequence[str]) -> str:
-    best, rows = max(runs, key=lambda run: run.score), [study_row(run) for run in runs]
-    lead = f"{best.candidate.method} on {best.candidate.family} leads: it {best.results.skill}."
+    best, rows = best_of(runs), [run.row for run in runs]
     scores: dict[str, dict[str, float]] = {}
     for run in runs:
-        scores.setdefault(run.candidate.method, {})[run.candidate.family] = run.score
-    name = next(iter(best.results.cells()))
-    method = (
-        f"All were tried on the same grouped folds of {best.results.figures.n:,} items, and tuned inside them. The best"
-        " of many tries looks better than it is: for a figure to quote, use foodgauge train."
-    )
+        scores.setdefault(run.series, {})[run.name] = run.score
+    name, count = next(iter(best.cells)), best.results.figures.n
+    method = f"All were tried on the same grouped folds of {count:,} items, and tuned inside them."
+    if best.history:
+        method = f"All were trained on the same groups, and validated on {count:,} items of others."
+        method += " Training times leave out the cache."
+    figures = [Figure(kind, f"{name} on held-out items.", plots.dots(scores, name))]
+    if kind == "depth":
+        times = plots.bars({run.name: run.fit_s for run in runs}, "Training time, s")
+        figures.append(Figure("times", "Training time by frozen depth.", times))
     blocks: list[Block] = [
-        Text(method),
+        Text(f"{method} The best of many tries looks better than it is: test it on new photos before you quote it."),
         study_table(runs),
-        Figures([Figure(kind, f"{name}, out of fold.", plots.dots(scores, name))], wide=True),
+        Figures(figures, wide=True),
         Download(f"{kind}.csv", "Download every figure (CSV)", csv_bytes(list(rows[0]), rows)),
     ]
-    return Page(f"Study of {kind} for {best.results.target}", lead, [Section("Side by side", blocks)], notes).html()
+    sections = [Section("Side by side", blocks)]
+    if kind == "tuning":
+        sections.append(Section("Validation loss by epoch", [Figures([_losses(own, runs) for own in scores])]))
+    if kind == "backbones":
+        matrices = [
+            Figure(
+                f"confusion-{index}", run.name, plots.confusion_matrix(run.results.figures.matrix, run.results.classes)
+            )
+            for index, run in enumerate(runs, 1)
+            if isinstance(run.results, Classes)
+        ]
+        sections += [Section("Confusion matrices", [Figures(matrices)])] if matrices else []
+    return Page(
+        f"Study of {kind} for {best.results.target}",
+        f"The best is {best.title}: it {best.results.skill}.",
+        sections,
+        notes,
+    ).html()
+
+
+def _losses(series: str, runs: Sequence[Run]) -> Figure:
+    lines = {run.name: run.history.held_loss for run in runs if run.series == series and run.history}
+    return Figure(series.replace(" ", "-"), f"With {series}.", plots.log_lines(lines, "Epoch", "Loss"))

@@ -1,27 +1,28 @@
 """The report that `train` writes beside a model."""
 
 import math
-from collections.abc import Sequence
 
 from foodgauge.core.errors import listing
 from foodgauge.learn.examples import Examples
 from foodgauge.learn.fitted import Fitted
 from foodgauge.learn.methods import BASELINE
+from foodgauge.learn.search import Trial
 from foodgauge.learn.selection import Selection
 from foodgauge.model.card import Card
 from foodgauge.report.features import feature_sections
 from foodgauge.report.method import interval_text, method_paragraph
-from foodgauge.report.page import Page, Section, Table, Text, number, p_value, share
+from foodgauge.report.page import Section, Table, Text, number, p_value, share
 from foodgauge.report.panel import panel_section
 from foodgauge.report.results import Results
+from foodgauge.stats.agreement import Agreement
 from foodgauge.stats.confusion import Confusion
 from foodgauge.stats.panel import Panel
 
 
-def training_page(
-    card: Card, results: Results, selection: Selection, examples: Examples, panel: Panel | None, notes: Sequence[str]
-) -> str:
-    sections = [
+def training_sections(
+    card: Card, results: Results, selection: Selection, examples: Examples, panel: Panel | None
+) -> list[Section]:
+    return [
         *results.sections("out-of-fold predictions"),
         *([panel_section(panel, results)] if panel else []),
         _methods_section(results, selection),
@@ -30,12 +31,12 @@ def training_page(
         Section("Method, to paste into a paper", [Text(method_paragraph(card, results, selection, panel), True)]),
         _model_section(card, selection),
     ]
-    lead = verdict(results, selection)
-    return Page(f"Model for {card.target}", lead, sections, notes, card.note, reading(card)).html()
 
 
 def reading(card: Card) -> str:
     """Whether the target was read as a number or as classes."""
+    if card.sound:
+        return f"Only the items whose '{card.target}' is {listing(card.sound, separator=' or ')} were learnt."
     if not card.classes:
         bands = f", and graded as {listing(card.bands.names, separator='; ')}" if card.bands else ""
         return f"'{card.target}' was read as a number{bands}." + " For classes, give --task class." * (not card.bands)
@@ -45,9 +46,9 @@ def reading(card: Card) -> str:
     return f"'{card.target}' was read as classes without an order: {listing(card.classes)}.{order}"
 
 
-def verdict(results: Results, selection: Selection) -> str:
+def verdict(results: Results, simple: Trial, is_simple: bool = False) -> str:
     """How good the model is, and whether it beats the baseline."""
-    figures, baseline = results.figures, results.predicting(selection.baseline.predicted)
+    figures = results.figures
     opening = f"On items it had not seen, this model {results.skill}"
     if isinstance(figures, Confusion):
         theirs = f"the baseline of always guessing the commonest class, which gets {share(figures.majority)}"
@@ -56,10 +57,11 @@ def verdict(results: Results, selection: Selection) -> str:
         return (
             f"{opening}. It {'beats' if figures.accuracy_low > figures.majority else 'does not clearly beat'} {theirs}."
         )
-    if figures.r2 is not None and figures.r2 < 0.1:
+    baseline = results.predicting(simple.predicted)
+    if isinstance(figures, Agreement) and figures.r2 is not None and figures.r2 < 0.1:
         return f"{opening}. It does not beat the baseline of always guessing the mean. Don't rely on it."
-    name = "always guessing the mean" if selection.baseline.candidate.method == BASELINE else "a power law on area"
-    if selection.chosen == selection.baseline.candidate:
+    name = "always guessing the mean" if simple.candidate.method == BASELINE else "a power law on area"
+    if is_simple:
         return f"{opening}. It is the baseline itself, {name}: nothing more elaborate beat that by more than noise."
     theirs, gap = f"the baseline, {name}, which misses by {baseline.cells()['MAE']}", results.gap_to(baseline)
     if gap and gap.p < 0.05:

@@ -28,6 +28,8 @@ class Confusion:
     accuracy_high: float
     majority: float
     """The accuracy of always guessing the commonest class."""
+    macro_precision: float
+    macro_recall: float
     macro_f1: float
     kappa: float | None
     """Cohen's, with quadratic weights. For ordered classes only."""
@@ -59,6 +61,7 @@ def confusion(
         name: ClassFigures(n, _share(right, called), _share(right, n), _share(2 * right, n + called))
         for name, right, n, called in zip(names, hits, truths, guesses, strict=True)
     }
+    present = [own for own in classes.values() if own.f1 is not None]
     weights = np.subtract.outer(range(count), range(count)) ** 2
     disagreement = _share(float((weights * matrix).sum()), float(truths @ weights @ guesses) / len(true))
     low, high = wilson(true == predicted, groups)
@@ -68,7 +71,9 @@ def confusion(
         accuracy_low=low,
         accuracy_high=high,
         majority=max(truths) / len(true),
-        macro_f1=float(np.mean([own.f1 for own in classes.values() if own.f1 is not None])),
+        macro_precision=float(np.mean([own.precision or 0 for own in present])),
+        macro_recall=float(np.mean([own.recall or 0 for own in present])),
+        macro_f1=float(np.mean([own.f1 or 0 for own in present])),
         kappa=1 - disagreement if ordered and disagreement is not None else None,
         confidence=None if confidence is None else float(confidence.mean()),
         classes=classes,

@@ -22,12 +22,24 @@ def fitted(picture: Array, least_px: int, most_px: int) -> Array:
 
 
 def overlay(
-    scene: Scene, labels: Sequence[Sequence[str]], flags: Sequence[str], region: Sequence[int] | None, note: str
+    scene: Scene,
+    labels: Sequence[Sequence[str]],
+    flags: Sequence[str],
+    region: Sequence[int] | None,
+    note: str,
+    heat: Array | None = None,
 ) -> Array:
     """The photo with each item's outline, lines of label and flags, and a note on the whole."""
     canvas = fitted(scene.picture, 800, 2000)
     zoom = canvas.shape[1] / scene.picture.shape[1]
     unit = max(canvas.shape[:2]) / 1000
+
+    if heat is not None:
+        warmth = cv2.resize(heat, canvas.shape[1::-1])
+        colours = cv2.cvtColor(
+            cv2.applyColorMap(np.rint(warmth * 255).astype(np.uint8), cv2.COLORMAP_PLASMA), cv2.COLOR_BGR2RGB
+        )
+        canvas = cv2.blendLinear(canvas, colours, 1 - 0.6 * np.sqrt(warmth), 0.6 * np.sqrt(warmth))
 
     def trace(outline: Array, colour: tuple[int, int, int]) -> None:
         points = np.rint(((outline + 0.5) * zoom - 0.5) * 8).astype(np.int32)
@@ -42,6 +54,8 @@ def overlay(
     for item, row, lines, flag in zip(scene.items, scene.rows, labels, flags, strict=True):
         size = min(max(item.area_px**0.5 * zoom / 150, 0.4), 0.7 * unit)
         centre = float(row["x_px"] or 0) * zoom, float(row["y_px"] or 0) * zoom
+        if heat is not None:  # out of the heat's way
+            centre = centre[0], item.top * zoom
         _write(canvas, [*lines, *filter(None, flag.split(";"))], centre, size)
     if note:
         _write(canvas, [note], (canvas.shape[1] / 2, 0), 0.7 * unit)

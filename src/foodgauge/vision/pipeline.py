@@ -1,5 +1,6 @@
 """A recipe applied to one picture: calibrate, find the items, and measure each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,7 +12,7 @@ from foodgauge.core.item import Item
 from foodgauge.core.recipe import Calibration, Family, Recipe
 from foodgauge.core.types import Array, Row, Show
 from foodgauge.files.recipes import background_photo
-from foodgauge.vision import card, colour, masks, shape, surface
+from foodgauge.vision import card, colour, crop, masks, shape, surface
 from foodgauge.vision.find import find_items, whole_frame
 from foodgauge.vision.lens import undistorted
 from foodgauge.vision.region import cropped
@@ -29,6 +30,9 @@ class Scene:
     references: tuple[Array, ...]
     flags: str
     """What holds for the whole photo. Each row has these too."""
+    scale: Scale | None
+    matrix: Array | None
+    """The correction of its colours."""
 
 
 def family_columns(family: Family, recipe: Recipe, unit: str) -> list[str]:
@@ -82,12 +86,33 @@ def analyse(
     if recipe.region:
         items = [item.moved(*corner) for item in items]
 
-    rows = []
+    scene = Scene(picture, items, [], references, photo_flags, scale, matrix)
     for number, item in enumerate(items, 1):
-        values, flag = _measure(picture, item, recipe, scale, matrix, show if number == 1 else None)
+        values, flag = measure_item(scene, item, recipe, show if number == 1 else None)
         unscaled = scale and "mm_per_px" not in values and "no_scale"
-        rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled, flag), **values})
-    return Scene(picture, items, rows, references, photo_flags)
+        scene.rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled, flag), **values})
+    if show and recipe.crop and items:
+        show("crop", crops_in(scene, recipe, [0])[0])
+    return scene
+
+
+def window_in(scene: Scene, recipe: Recipe, index: int) -> crop.Window:
+    """The part of the photo that a network sees of one item."""
+    assert recipe.crop is not None
+    least_mm, mm_per_px = recipe.crop.least_mm, scene.rows[index].get("mm_per_px")
+    least_px = least_mm / float(mm_per_px) if least_mm and mm_per_px else recipe.crop.least_px or 0
+    is_surface = recipe.whole_frame or "sobel" in recipe.find.steps
+    return crop.window_of(scene.items[index], min(least_px, 2 * max(scene.picture.shape)), is_surface)
+
+
+def crops_in(scene: Scene, recipe: Recipe, indices: Sequence[int]) -> Array:
+    """What a network sees of some items."""
+    assert recipe.crop is not None
+    crops = np.empty((len(indices), recipe.crop.size_px, recipe.crop.size_px, 3), np.uint8)
+    for own, index in zip(crops, indices, strict=True):
+        window = window_in(scene, recipe, index)
+        own[:] = crop.crop_of(scene.picture, scene.items[index], window, len(own), scene.items, scene.matrix)
+    return crops
 
 
 def same_size(picture: Array | tuple[int, int], size_px: tuple[int, int]) -> bool:
@@ -106,6 +131,13 @@ def background_lab(scene: Scene) -> tuple[float, ...] | None:
     if taken.mean() > 0.95:
         return None
     return tuple(np.median(colour.to_lab(sample[taken == 0]), axis=0).round(1).tolist())
+
+
+def border_lab(picture: Array) -> tuple[float, ...]:
+    """The median colour of the frame's rim, which stands for the background where the whole frame is measured."""
+    stride = max(1, max(picture.shape[:2]) // 64)
+    rim = np.concatenate([picture[0, ::stride], picture[-1, ::stride], picture[::stride, 0], picture[::stride, -1]])
+    return tuple(np.median(colour.to_lab(rim), axis=0).round(1).tolist())
 
 
 def _empty_background(picture: Array, recipe: Recipe) -> Array | None:
@@ -137,10 +169,9 @@ def _colour_correction(picture: Array, calibration: Calibration) -> tuple[Array 
     return None if calibration.colour_matrix is None else np.array(calibration.colour_matrix), []
 
 
-def _measure(
-    picture: Array, item: Item, recipe: Recipe, scale: Scale | None, matrix: Array | None, show: Show | None
-) -> tuple[Row, str]:
+def measure_item(scene: Scene, item: Item, recipe: Recipe, show: Show | None = None) -> tuple[Row, str]:
     """An item's values, and the flag that measuring them gave."""
+    picture, scale, matrix = scene.picture, scene.scale, scene.matrix
     x, y = masks.centroid(item)
     values: dict[str, float | None] = {"x_px": x, "y_px": y, "area_px": item.area_px}
     if "shape" in recipe.features or scale:

@@ -1,0 +1,86 @@
+"""What every kind of training ends in: a card, and a model file with its figures and report."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from foodgauge.api.inputs import needed_features
+from foodgauge.api.preparing import Prepared
+from foodgauge.core.recipe import Recipe
+from foodgauge.core.version import __version__
+from foodgauge.model.card import Card, Input, Photos
+from foodgauge.model.file import ModelFile
+from foodgauge.report.page import Section
+from foodgauge.report.results import Results
+from foodgauge.vision.pipeline import same_size
+
+_FIGURES = (
+    "n", "r2", "rmse", "mae", "mape", "max_error", "bias", "slope",
+    "accuracy", "majority", "macro_f1", "kappa", "false_reject", "auroc",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Built:
+    file: ModelFile
+    results: Results
+    verdict: str
+    sections: Callable[[], list[Section]]
+    notes: Sequence[str] = ()
+
+
+def card_of(prepared: Prepared, method: str, inputs: Sequence[str] = (), **facts: Any) -> Card:
+    """Without its figures. A model without `inputs` takes crops."""
+    examples = prepared.examples
+    photos = [sample.facts for sample in prepared.samples if sample.facts]
+    backgrounds = np.array([photo.background_lab for photo in photos if photo.background_lab])
+    sizes = Counter(photo.size_px for photo in photos)
+    return Card(
+        foodgauge=__version__,
+        target=prepared.target,
+        classes=examples.classes,
+        ordered=examples.ordered,
+        score_range=prepared.score_range,
+        bands=prepared.bands,
+        judges=prepared.judges,
+        method=method,
+        inputs=tuple(
+            Input(
+                name=n, low=own.min(), high=own.max(), from_sheet=n in prepared.from_sheet, is_size=n in examples.sizes
+            )
+            for n, own in zip(inputs, examples.values(inputs).T, strict=True)
+        ),
+        recipe=_lean(prepared.recipe, inputs, sizes) if photos else prepared.recipe,
+        validation={"groups": len(set(examples.groups))},
+        photos=Photos(
+            sizes_px=tuple(sorted(sizes)),
+            background_lab=(backgrounds.min(0).tolist(), backgrounds.max(0).tolist()) if len(backgrounds) else None,
+            digests=tuple(sorted({photo.digest for photo in photos})),
+        ),
+        group=prepared.group,
+        seed=prepared.question.seed,
+        note=prepared.question.note,
+        **({"task": "class" if examples.classes else "number"} | facts),
+    )
+
+
+def validated(card: Card, results: Results, folds: int) -> Card:
+    """With its figures. One fold stands for a single hold-out."""
+    figures = {name: value for name, value in asdict(results.figures).items() if name in _FIGURES}
+    return card.model_copy(update={"validation": figures | card.validation | {"folds": folds}})
+
+
+def _lean(recipe: Recipe, inputs: Sequence[str], sizes: Counter[tuple[int, int]]) -> Recipe:
+    """The recipe that measures only what the model needs, and knows for which photos a fixed scale holds."""
+    if inputs:
+        recipe = recipe.changed(features=needed_features(recipe, inputs) or recipe.features, crop=None)
+    else:
+        recipe = recipe.changed(features=["colour"])
+    usual = max(sorted(sizes), key=sizes.__getitem__)
+    is_one_camera = sum(count for size, count in sizes.items() if same_size(size, usual)) > sizes.total() / 2
+    if recipe.calibration.mm_per_px and not recipe.calibration.photo_px and is_one_camera:
+        return recipe.changed(calibration={"photo_px": usual})
+    return recipe

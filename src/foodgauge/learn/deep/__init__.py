@@ -1,0 +1,1 @@
+"""Networks. This package alone imports torch."""

@@ -1,0 +1,127 @@
+"""A trained network as one ONNX file, which takes crops and needs no torch."""
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from foodgauge.core.types import Array
+from foodgauge.learn.deep.backbone import Backbone
+from foodgauge.learn.deep.finetune import Tail
+from foodgauge.learn.export import IR_VERSION, OPSET, sealed
+from foodgauge.model.card import Card
+from foodgauge.model.file import CROPS, LAYER, ModelFile, output_names
+
+LAYERS = 8
+"""The depths whose feature maps `explain` can draw."""
+_PROTOTYPES = 256
+_UNFAMILIAR = 1.25
+
+
+class Stages(nn.Module):
+    """From crops to the feature maps at several depths. The last is the backbone's output."""
+
+    def __init__(self, backbone: Backbone, ends: Sequence[int]) -> None:
+        super().__init__()
+        self.scaled, self.as_map = backbone.scaled, backbone.as_map
+        self.parts = nn.ModuleList(backbone.part(start, stop) for start, stop in zip((0, *ends), ends, strict=False))
+
+    def forward(self, crops: Tensor) -> list[Tensor]:
+        x, maps = self.scaled(crops), []
+        for part in self.parts:
+            maps.append(self.as_map(x := part(x)))
+        return maps
+
+
+def layer_depths(backbone: Backbone) -> list[int]:
+    return sorted({round(depth) for depth in np.linspace(1, len(backbone.blocks), LAYERS)})
+
+
+class Predictor(nn.Module):
+    """The outputs that the card calls for, and then the feature maps."""
+
+    def __init__(self, backbone: Backbone, tail: Tail, card: Card, gain: float, offset: float = 0.0) -> None:
+        """The dense layer's outputs times `gain`, plus `offset`, are calibrated scores or the number."""
+        super().__init__()
+        self.card, self.stages = card, Stages(backbone, layer_depths(backbone))
+        trained = tail.blocks[0].state_dict()
+        for part in self.stages.parts:
+            part.load_state_dict(trained, strict=False)
+        self.dense = nn.Conv2d(backbone.channels, tail.dense.out_features, 1)
+        self.dense.load_state_dict(
+            {"weight": gain * tail.dense.weight[..., None, None], "bias": gain * tail.dense.bias + offset}
+        )
+        self.prototypes = nn.Buffer(torch.zeros(backbone.channels, 1))
+        self.familiar = 1.0
+
+    def embed(self, crops: Tensor) -> Tensor:
+        return nn.functional.normalize(self.stages(crops)[-1].mean(dim=(2, 3)))
+
+    def remember(self, embeddings: Array, groups: Array) -> None:
+        """Keep some training items, and how far from the nearest of another group the rest lie."""
+        kept = np.unique(np.linspace(0, len(embeddings) - 1, min(len(embeddings), _PROTOTYPES)).astype(int))
+        likeness = np.where(groups[:, None] == groups[kept], -1, embeddings @ embeddings[kept].T)
+        self.prototypes = nn.Buffer(torch.from_numpy(embeddings[kept].T.copy()))
+        self.familiar = _UNFAMILIAR * max(float(np.quantile(1 - likeness.max(axis=1), 0.98)), 0.04)
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
+        layers = self.stages(crops)
+        # Pooling and a dense layer can change places, which gives each class's map for nothing.
+        maps = self.dense(layers[-1])
+        outputs = maps.mean(dim=(2, 3))
+        likeness = nn.functional.normalize(layers[-1].mean(dim=(2, 3))) @ self.prototypes
+        novelty = (1 - likeness.amax(dim=1)) / self.familiar
+        if self.card.interval is None:
+            return outputs.softmax(dim=1), maps, novelty, *layers
+        number, reach = outputs[:, 0].clamp(*self.card.limits), self.card.interval.reach
+        return number, *((number + step).clamp(*self.card.limits) for step in (-reach, reach)), maps, novelty, *layers
+
+
+def export_network(network: nn.Module, card: Card, crops: Array) -> ModelFile:
+    """The model file, checked against the network on some `crops`."""
+    network, sample = network.cpu().eval(), torch.from_numpy(crops)
+    with torch.no_grad():
+        expected = network(sample)
+    names = output_names(card)
+    layers = [f"{LAYER}{index}" for index in range(1, len(expected) - len(names) + 1)]
+    # The exporter narrates its work, and warns of its own insides.
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        program = torch.onnx.export(
+            network,
+            (torch.cat([sample[:1]] * 2),),
+            input_names=[CROPS],
+            output_names=[*names, *layers],
+            opset_version=OPSET,
+            dynamic_shapes=({0: "items"},),
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    model.ir_version = IR_VERSION
+    # The layers keep their names inside the graph. As outputs, they would slow every prediction.
+    del model.graph.output[len(names) :]
+    for node in model.graph.node:  # the exporter's notes hold the paths of this computer
+        node.ClearField("metadata_props")
+        node.ClearField("doc_string")
+    for field in ("metadata_props", "value_info"):
+        model.graph.ClearField(field)
+    _halve(model.graph)
+    return sealed(model, card, crops, expected[0].numpy(), 1e-3)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Store in 16 bits the weights that lose nothing by it. onnxruntime widens them once, when it opens the file."""
+    for tensor in graph.initializer:
+        values = onnx.numpy_helper.to_array(tensor)
+        is_large = values.dtype == np.float32 and values.size > 10_000 and np.abs(values).max() < 6e4
+        if is_large and (values == (half := values.astype(np.float16))).all():
+            name = f"{tensor.name}_16"
+            graph.node.insert(0, onnx.helper.make_node("Cast", [name], [tensor.name], to=onnx.TensorProto.FLOAT))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(half, name))

@@ -1,0 +1,105 @@
+"""Transfer learning from start to end: a frozen look, fine-tuning with a check on held-out groups, and the file."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from foodgauge.learn.classes import Discriminant, best_sharpness, probabilities
+from foodgauge.learn.deep.backbone import Backbone
+from foodgauge.learn.deep.cache import Activations, Crops, device, name_for, run
+from foodgauge.learn.deep.finetune import Lesson, Tail, fit
+from foodgauge.learn.deep.portable import Predictor, Stages, export_network
+from foodgauge.learn.examples import Examples
+from foodgauge.learn.fitted import Fitted
+from foodgauge.learn.folds import fold_numbers
+from foodgauge.learn.search import FOLDS, Candidate, Search, Trial
+from foodgauge.learn.tuning import Check, Tuning
+from foodgauge.model.card import Card
+from foodgauge.model.file import ModelFile
+
+_STOP_FOLDS = 8
+_LAST_EPOCHS = 3
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A tail, and how its outputs become calibrated scores or the number."""
+
+    tail: Tail
+    gain: float
+    offset: float = 0.0
+
+
+class Transfer:
+    def __init__(self, examples: Examples, crops: Crops, backbone: Backbone, seed: int) -> None:
+        self.examples, self.crops, self.backbone, self.seed = examples, crops, backbone, seed
+        self._classes = len(examples.classes)
+        self._mean, self._scale = (0.0, 1.0) if self._classes else (float(examples.y.mean()), float(examples.y.std()))
+        # The hold-out is the first of the folds that every other method is compared on.
+        rng = np.random.default_rng(seed)
+        is_held = fold_numbers(examples.y, examples.groups, FOLDS, rng) == 0
+        rest = np.flatnonzero(~is_held)
+        stops = fold_numbers(examples.y[rest], examples.groups[rest], _STOP_FOLDS, rng) == 0
+        self.held, self._stopping, self._training = np.flatnonzero(is_held), rest[stops], rest[~stops]
+
+    @property
+    def name(self) -> str:
+        """Of all that a run depends on, but for its settings."""
+        return name_for(
+            self.crops.digest, self.backbone.digest, self.examples.y.tobytes(), self.held.tobytes(), self.seed
+        )
+
+    def frozen(self) -> tuple[Trial, Learnt]:
+        """The backbone as it is, with a ridge discriminant on its embedding, out of fold."""
+        stages = Stages(self.backbone, [len(self.backbone.blocks)]).to(device())
+        chunks = self.crops.chunks("Embedding")
+        x = np.concatenate([run(lambda own: stages(own)[-1].mean(dim=(2, 3)), crops) for _, crops in chunks])
+        own, columns = self.examples, tuple(map(str, range(x.shape[1])))
+        search = Search(Examples(x, columns, own.y, own.groups, classes=own.classes), self.seed, None, lambda: None)
+        candidate = Candidate("ridge", columns, "embedding")
+        with threadpool_limits(1):
+            trial, fitted = search.trial(candidate), search.final(candidate)
+        assert isinstance(fitted, Fitted) and isinstance(fitted.estimator, Discriminant)
+        (line,), head = fitted.estimator.regressor_.layers_, fitted.estimator.head_
+        tail = Tail(self.backbone, len(self.backbone.blocks), self._classes)
+        dense = {"weight": (line.weights @ head.weights).T, "bias": line.biases @ head.weights + head.biases}
+        tail.dense.load_state_dict({name: torch.from_numpy(values) for name, values in dense.items()})
+        return trial, Learnt(tail, search.sharpness(candidate))
+
+    def lesson(self, tuning: Tuning) -> Lesson:
+        activations = Activations(self.crops, self.backbone, self.backbone.depth(tuning.frozen), self.seed)
+        y = self.examples.y if self._classes else (self.examples.y - self._mean) / self._scale
+        return Lesson(activations, y, self._classes, tuning, self.seed)
+
+    def tuned(self, lesson: Lesson, stage: str = "Training") -> tuple[Check, Learnt]:
+        """Stopped and calibrated on one set of groups, and checked on another that had no part in either."""
+        start, tail, tuning, y = time.perf_counter(), lesson.new_tail(), lesson.tuning, self.examples.y
+        history = fit(lesson, tail, self._training, self._stopping, tuning.epochs, tuning.learning_rate, stage)
+        stopping, held = (
+            np.nan_to_num(lesson.outputs(tail, rows).astype(float)) for rows in (self._stopping, self.held)
+        )
+        loss = lesson.loss(torch.from_numpy(held).float(), self.held).item()
+        if self._classes:
+            predicted = probabilities(held, best_sharpness(stopping, y[self._stopping]))
+            learnt = Learnt(tail, best_sharpness(np.concatenate([stopping, held]), y[np.r_[self._stopping, self.held]]))
+        else:
+            predicted, learnt = held[:, 0] * self._scale + self._mean, Learnt(tail, self._scale, self._mean)
+        trained = sum(values.numel() for values in tail.parameters())
+        return Check(predicted, loss, history, trained, time.perf_counter() - start), learnt
+
+    def finish(self, lesson: Lesson, learnt: Learnt) -> None:
+        """A few gentle epochs on all rows, so that the model learns from the held-out ones too."""
+        epochs, rate = min(_LAST_EPOCHS, lesson.tuning.epochs), lesson.tuning.learning_rate / 3
+        fit(lesson, learnt.tail, np.arange(len(lesson.y)), None, epochs, rate, "Finishing on all items")
+
+    def export(self, learnt: Learnt, card: Card, sample: int | None = None) -> ModelFile:
+        """With `sample`, only so many crops teach it what is familiar."""
+        predictor = Predictor(self.backbone, learnt.tail, card, learnt.gain, learnt.offset).to(device()).eval()
+        rows = np.arange(len(self.crops))[:: len(self.crops) // (sample or 1500) + 1]
+        embeddings = [run(predictor.embed, self.crops.take(part)) for part in np.array_split(rows, len(rows) // 32 + 1)]
+        predictor.remember(np.concatenate(embeddings), self.examples.groups[rows])
+        self.crops.progress("Writing the model", 0, None)
+        return export_network(predictor, card, self.crops.take(rows[:: len(rows) // 8 + 1]))
