@@ -1,11 +1,12 @@
 """Accuracy on public data, with no settings. Each model is trained on train.csv; test.csv only reports.
 
-python benchmarks/accuracy.py [mass] [surfaces] [tables] [trays] [plates]
+python benchmarks/accuracy.py [mass] [surfaces] [defects] [sound] [tables] [trays] [plates]
 """
 
 import logging
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ DATA = Path(os.environ.get("FOODGAUGE_DATA", ROOT.parent / "shared" / "data"))
 
 def chosen(training):
     card = training.model.card
-    return f"{card.method} on {len(card.inputs)} inputs"
+    return f"{card.network}" if card.network else f"{card.method} on {len(card.inputs)} inputs"
 
 
 def mass():
@@ -54,6 +55,24 @@ def surfaces():
                 f" {test.figures.n} test items, {getattr(training.figures, figure):.3f} in cross-validation;"
                 f" {chosen(training)}; flagged {test.flagged}"
             )
+
+
+def defects():
+    for name, target, group in (("lemon", "quality", "block"), ("coffee", "label", None)):
+        start, training = time.perf_counter(), foodgauge.train(DATA / name / "train.csv", target, group=group)
+        seconds, test = time.perf_counter() - start, foodgauge.evaluate(training.model, DATA / name / "test.csv")
+        print(
+            f"{name}, {target}: accuracy {test.figures.accuracy:.1%} on {test.figures.n} test items,"
+            f" {training.figures.accuracy:.1%} in validation; {seconds:.0f} s; {chosen(training)};"
+            f" flagged {test.flagged}"
+        )
+
+
+def sound():
+    for name, target, label, group in (("lemon", "quality", "good", "block"), ("coffee", "condition", "sound", None)):
+        training = foodgauge.train(DATA / name / "train.csv", target, sound=label, group=group)
+        test = foodgauge.evaluate(training.model, DATA / name / "test.csv")
+        print(f"{name}, --sound {label}: {test.summary} In training: {training.summary}")
 
 
 def tables():
@@ -105,6 +124,6 @@ def plates():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    benchmarks = {function.__name__: function for function in (mass, surfaces, tables, trays, plates)}
+    benchmarks = {function.__name__: function for function in (mass, surfaces, defects, sound, tables, trays, plates)}
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

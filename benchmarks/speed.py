@@ -1,6 +1,8 @@
 """Time foodgauge beside each peer, in one run and on the same input. The scenes are simulated.
 
-python benchmarks/speed.py [shape] [radish] [ga] [texture] [train] [batch]
+python benchmarks/speed.py [shape] [radish] [ga] [texture] [train] [batch] [network] [study] [memory]
+
+The last three need the extra `deep`.
 """
 
 import contextlib
@@ -245,8 +247,79 @@ def batch(photos=10_000):
     print(f"measure on {photos:,} photos ({rows:,} items): {seconds:.0f} s; peak MB by quarter: {quarters}.")
 
 
+def coffee(folder, rows):
+    """A sheet of some of the coffee beans."""
+    table = pd.read_csv(DATA / "coffee" / "train.csv").sample(rows, random_state=0)
+    table.assign(image=[DATA / "coffee" / image for image in table["image"]]).to_csv(f"{folder}/beans.csv", index=False)
+    return f"{folder}/beans.csv"
+
+
+def network():
+    """One crop through the model file, which uses one core, and through the same backbone in eager torch."""
+    import timm
+    import torch
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = foodgauge.train(coffee(folder, 80), "label", method="cnn", epochs=1).model.file
+    eager = timm.create_model(file.card.network.backbone, pretrained=True).eval()
+    size = file.card.recipe.crop.size_px
+    crop = np.random.default_rng(0).integers(0, 256, (1, size, size, 3), np.uint8)
+    tensor = torch.from_numpy(crop).permute(0, 3, 1, 2).float().contiguous()
+    with torch.inference_mode():
+        times = race(lambda: file.run(crop), lambda: eager.forward_features(tensor), 100)
+    show(f"MobileNetV3 at {size} px", times[0], "eager torch", times[1], 3)
+
+
+def study(rows=800, epochs=6):
+    """The plain loop runs every epoch of one setting through the whole network, and is counted twenty times."""
+    import timm
+    import torch
+
+    from foodgauge.learn.deep.views import view_of
+
+    with tempfile.TemporaryDirectory() as folder:
+        sheet, start = coffee(folder, rows), time.perf_counter()
+        runs = foodgauge.study("tuning", sheet, "label", frozen=16, epochs=epochs).runs
+        ours, table = time.perf_counter() - start, pd.read_csv(sheet)
+    crops = [cv2.resize(cv2.imread(image), (160, 160)) for image in table["image"]]
+    labels, rng = torch.tensor(pd.factorize(table["label"])[0]), np.random.default_rng(0)
+    backbone, dense = (
+        timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True).eval(),
+        torch.nn.Linear(960, 4),
+    )
+    backbone.requires_grad_(False).blocks[-1].requires_grad_().train()
+    optimiser = torch.optim.AdamW([*backbone.blocks[-1].parameters(), *dense.parameters()])
+
+    def scores(batch, views):
+        x = torch.from_numpy(np.stack([view_of(crops[row], rng.integers(views), rng) for row in batch]))
+        return dense(
+            torch.dropout(backbone.forward_features(x.permute(0, 3, 1, 2) / 255).mean((2, 3)), 0.25, views > 1)
+        )
+
+    start = time.perf_counter()
+    for _ in range(epochs):
+        for batch in torch.randperm(int(0.7 * rows)).split(32):
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(scores(batch, 8), labels[batch]).backward()
+            optimiser.step()
+        with torch.no_grad():
+            [scores(batch, 1) for batch in torch.arange(int(0.9 * rows), rows).split(32)]
+    peer = (time.perf_counter() - start) / epochs * sum(len(run.history.loss) for run in runs)
+    show(f"20 settings, {rows} beans, {epochs} epochs", 1000 * ours, "a plain loop each", 1000 * peer, 5)
+
+
+def memory():
+    for rows in (240, 2400):
+        with tempfile.TemporaryDirectory() as folder:
+            options = "--target", "label", "--method", "cnn", "--epochs", 2, "-o", f"{folder}/m.onnx"
+            seconds, used = watched("train", coffee(folder, rows), *options)
+        print(f"train --method cnn on {rows} beans, 2 epochs: {seconds:.0f} s, {max(used):.0f} MB")
+
+
 if __name__ == "__main__":
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    benchmarks = {function.__name__: function for function in (shape, radish, ga, texture, train, batch)}
+    benchmarks = {
+        function.__name__: function for function in (shape, radish, ga, texture, train, batch, network, study, memory)
+    }
     for chosen in sys.argv[1:] or benchmarks:
         benchmarks[chosen]()

@@ -36,6 +36,18 @@ def needs():
 
 
 @pytest.fixture(scope="session")
+def torch(needs):
+    needs("timm")
+    return needs("torch")
+
+
+@pytest.fixture
+def base_install(monkeypatch):
+    """As if the extra `deep` were absent."""
+    monkeypatch.setattr("foodgauge.learn.tuning.find_spec", lambda name: None)
+
+
+@pytest.fixture(scope="session")
 def browser(needs):
     program = shutil.which("chromium") or unavailable("chromium is not on the PATH")
     with needs("playwright.sync_api").sync_playwright() as playwright:

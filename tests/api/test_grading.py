@@ -37,7 +37,7 @@ def wide(folder, name, marks=MARKS):
     return write_sheet(folder / name, ["image", "Ann", "Bo", "Cy", "Di"], rows)
 
 
-def test_auto_grades_a_surface_with_no_settings(folder, tmp_path):
+def test_auto_grades_a_surface_with_no_settings(folder, tmp_path, base_install):
     labels = [[label, f" {label.upper()}", label][i % 3] for i, label in enumerate(GRADES)]
     labels[5] = ""
     training = train(graded(folder, "auto.csv", labels), "grade", tmp_path / "m.onnx")
@@ -48,6 +48,7 @@ def test_auto_grades_a_surface_with_no_settings(folder, tmp_path):
     table = model.predict([new_sheet(5), new_sheet(8), new_sheet(9.9)])
     assert table["grade"].tolist() == ["inferior", "medium", "master"]
     assert table["grade_confidence"].between(0.5, 1).all()
+    assert any("network would join" in note and ".[deep]" in note for note in training.notes)
     page = html.unescape(training.report)
     parts = "was read as classes", "Confusion matrix", "Precision", "Quadratic kappa", "commonest class", "by grade"
     assert [part for part in (*parts, "features that mattered", "The mistakes") if part not in page] == []
@@ -203,7 +204,7 @@ def test_the_papers_studies(folder, tmp_path):
 @pytest.mark.parametrize(
     ("name", "target", "figure", "floor"), [("milk", "stage", "accuracy", 0.81), ("pork", "marbling_pct", "r2", 0.62)]
 )
-def test_real_surfaces_reach_the_floor(data, name, target, figure, floor):
+def test_real_surfaces_reach_the_floor(data, base_install, name, target, figure, floor):
     model = train(data / name / "train.csv", target, group="item" if name == "milk" else None).model
     result = evaluate(model, data / name / "test.csv")
     assert result.unmeasured == 0
@@ -219,3 +220,48 @@ def test_bold_bubbles_are_a_surface_and_not_items(tmp_path):
         save(tmp_path / ["few", "many"][index % 2] / f"{index}.png", noisy(picture, 2, index))
     training = train(tmp_path, method="ridge")
     assert (training.model.card.recipe.whole_frame, training.figures.accuracy) == (True, 1)
+
+
+def test_near_identical_photos_in_different_folds_are_warned_of(folder, tmp_path):
+    for index in range(0, 45, 2):
+        photo = sheet(SCORES[index], np.random.default_rng(index), (200, 160))
+        save(tmp_path / GRADES[index] / f"{index}.png", photo)
+    assert not any("Near-identical" in note for note in train(tmp_path, **QUICK).notes)
+    for index in range(0, 12, 2):
+        photo = sheet(SCORES[index], np.random.default_rng(index), (200, 160))
+        save(tmp_path / GRADES[index] / f"{index}-again.jpg", np.uint8(photo * 0.95), quality=90)
+    assert any("Near-identical" in note and "-again.jpg" in note for note in train(tmp_path, **QUICK).notes)
+
+
+def test_hiding_parts_shows_where_a_model_on_measurements_looks(tmp_path):
+    def spotted(index, centre):
+        picture = disc(ground(size=(240, 240)), (120, 120), 90)
+        return noisy(disc(picture, centre, 12, (70, 40, 20)) if centre else picture, 2, index)
+
+    for index in range(20):
+        save(
+            tmp_path / ["clean", "spotted"][index % 2] / f"{index}.png",
+            spotted(index, index % 2 and (80 + 4 * index, 120)),
+        )
+    model = train(tmp_path, features="colour", method="ridge").model
+    explanation = foodgauge.explain(model, spotted(99, (150, 165)), tmp_path / "why.png")
+    assert explanation.predictions[0]["label"] == "spotted"
+    assert explanation.peaks[0] == pytest.approx((150, 165), abs=12)
+    assert (tmp_path / "why.png").exists()
+
+
+@pytest.mark.parametrize("options", [{"method": "cnn"}, {"sound": "master"}])
+def test_a_network_without_the_extra_says_what_to_install(folder, base_install, options):
+    with pytest.raises(InputError, match=r'needs torch and timm.*pip install "\.\[deep\]"'):
+        train(graded(folder, "deep.csv"), "grade", **options)
+
+
+def test_one_class_and_an_empty_class_folder_are_named(folder, tmp_path):
+    (tmp_path / "good").mkdir()
+    for index in range(6):
+        shutil.copy(folder / f"{index}.png", tmp_path / "good")
+    with pytest.raises(InputError, match=r"same label.*--sound good"):
+        train(tmp_path, **QUICK)
+    (tmp_path / "mouldy").mkdir()
+    with pytest.raises(InputError, match="mouldy holds no photos"):
+        train(tmp_path, **QUICK)

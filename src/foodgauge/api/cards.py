@@ -38,6 +38,7 @@ def card_of(prepared: Prepared, method: str, inputs: Sequence[str] = (), **facts
     photos = [sample.facts for sample in prepared.samples if sample.facts]
     backgrounds = np.array([photo.background_lab for photo in photos if photo.background_lab])
     sizes = Counter(photo.size_px for photo in photos)
+    facts.setdefault("task", "class" if examples.classes else "number")
     return Card(
         foodgauge=__version__,
         target=prepared.target,
@@ -63,7 +64,7 @@ def card_of(prepared: Prepared, method: str, inputs: Sequence[str] = (), **facts
         group=prepared.group,
         seed=prepared.question.seed,
         note=prepared.question.note,
-        **({"task": "class" if examples.classes else "number"} | facts),
+        **facts,
     )
 
 

@@ -42,13 +42,7 @@ class Table:
         for name in self.columns:
             cells = [row.get(name) for row in rows]
             kinds = set(map(type, cells))
-            columns[name] = (
-                pd.array(cells, "str")
-                if kinds == {str}
-                else cells
-                if str in kinds
-                else np.array(cells, np.int64 if kinds == {int} else float)
-            )
+            columns[name] = cells if str in kinds else np.array(cells, np.int64 if kinds == {int} else float)
         return pd.DataFrame(columns, copy=False)
 
     def write(self, path: PathLike | None = None) -> None:

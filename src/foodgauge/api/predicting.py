@@ -53,7 +53,7 @@ class Model:
             score_range=card.score_range if needs else None,
             usual_judges=card.judges,
             inputs=from_sheet,
-            needs_photos=len(from_sheet) < len(card.inputs),
+            needs_photos=bool(card.network) or len(from_sheet) < len(card.inputs),
             **needs,
         )
         batch = collect(inputs, wanted, options.overlay_folder)

@@ -83,7 +83,7 @@ class AsMap(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.ndim == 3:
             side = round((x.shape[1] - self.prefix_tokens) ** 0.5)
-            return x[:, self.prefix_tokens :].transpose(1, 2).unflatten(2, (side, side))
+            return x[:, self.prefix_tokens :].transpose(1, 2).reshape(-1, x.shape[2], side, side)
         return x.permute(0, 3, 1, 2) if self.channels_last else x
 
 
@@ -137,7 +137,7 @@ class Backbone:
     def _blocks(self) -> list[Block]:
         """A block begins with a module that mixes its input by weights, where one tensor is all that goes on."""
         places = {node: place for place, node in enumerate(self._nodes)}
-        starts, needed_until = [], 0
+        starts, needed_until = list[tuple[str, int]](), 0
         for place, node in enumerate(self._nodes[:-1]):
             module = self._root.get_submodule(str(node.target)) if node.op == "call_module" else None
             if module is not None and any(own.ndim > 1 for own in module.parameters()) and needed_until <= place:
