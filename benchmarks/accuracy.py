@@ -1,6 +1,6 @@
 """Accuracy on public data, with no settings. Each model is trained on train.csv; test.csv only reports.
 
-python benchmarks/accuracy.py [mass] [surfaces] [defects] [sound] [tables] [trays] [plates]
+python benchmarks/accuracy.py [mass] [surfaces] [defects] [sound] [studies] [tables] [trays] [plates]
 """
 
 import logging
@@ -75,6 +75,20 @@ def sound():
         print(f"{name}, --sound {label}: {test.summary} In training: {training.summary}")
 
 
+def studies():
+    """The defects paper's three, on part of the beans. Each writes its report into the current folder."""
+    beans = pd.read_csv(DATA / "coffee" / "train.csv")
+    beans["image"] = [DATA / "coffee" / image for image in beans["image"]]
+    for kind, step, epochs in (("backbones", 2, 8), ("tuning", 4, 6), ("depth", 4, 4)):
+        beans[::step].to_csv("beans.csv", index=False)
+        table = foodgauge.study(kind, "beans.csv", "label", f"{kind}.html", epochs=epochs).overview
+        print(
+            f"{kind}: {len(beans[::step])} beans, {epochs} epochs",
+            *map("  ".join, [table.header, *table.rows]),
+            sep="\n",
+        )
+
+
 def tables():
     for name in ("potato", "pineapple"):
         training = foodgauge.train(DATA / "tables" / f"{name}.csv", "mass_g", inputs="length_mm,width_mm")
@@ -124,6 +138,8 @@ def plates():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    benchmarks = {function.__name__: function for function in (mass, surfaces, defects, sound, tables, trays, plates)}
+    benchmarks = {
+        function.__name__: function for function in (mass, surfaces, defects, sound, studies, tables, trays, plates)
+    }
     for name in sys.argv[1:] or benchmarks:
         benchmarks[name]()

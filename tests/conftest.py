@@ -1,17 +1,54 @@
 import importlib
 import os
 import shutil
+import socket
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import foodgauge
+from foodgauge.cli import main
 from scenes import weighed_set
 
 
 def unavailable(reason):
     """Skip on a user's machine. Where everything should be there, as in CI, fail."""
     (pytest.fail if os.environ.get("FOODGAUGE_NO_SKIPS") else pytest.skip)(reason)
+
+
+def pytest_collection_modifyitems(config, items):
+    """GenICam broadcasts, so its tests run only where there is no network. Another test starts them there."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"] or not os.environ.get("FOODGAUGE_ISOLATED"):
+        items[:] = [item for item in items if not item.get_closest_marker("genicam")]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """A command's exit status, output and messages."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["foodgauge", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that only CI is sure to have."""
+    return lambda name: (
+        shutil.which(name) or shutil.which(f"/usr/sbin/{name}") or unavailable(f"{name} is not on the PATH")
+    )
+
+
+@pytest.fixture
+def peers():
+    with ExitStack() as stack:
+        yield stack
 
 
 @pytest.fixture(scope="session")
@@ -48,10 +85,9 @@ def base_install(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def browser(needs):
-    program = shutil.which("chromium") or unavailable("chromium is not on the PATH")
+def browser(needs, program):
     with needs("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture(scope="session")

@@ -10,21 +10,32 @@ from foodgauge.core.errors import InputError
 from foodgauge.core.version import __version__
 
 if TYPE_CHECKING:
+    from foodgauge.api.checking import check
     from foodgauge.api.evaluating import Evaluation, evaluate
     from foodgauge.api.explaining import Explanation, explain
+    from foodgauge.api.exporting import export
+    from foodgauge.api.lines import run_line
+    from foodgauge.api.mapping import yield_map
     from foodgauge.api.measuring import measure
     from foodgauge.api.predicting import Model, load
     from foodgauge.api.steps import steps
     from foodgauge.api.studies import Study, study
     from foodgauge.api.training import Training, train
+    from foodgauge.api.vibrating import vibration
     from foodgauge.core.recipe import Recipe
 
 __all__ = [
     "Evaluation", "Explanation", "InputError", "Model", "Recipe", "Study", "Training", "__version__",
-    "evaluate", "explain", "load", "measure", "steps", "study", "train",
+    "check", "evaluate", "explain", "export", "load", "measure", "run_line", "steps", "study", "train", "vibration",
+    "yield_map",
 ]  # fmt: skip
 
 _HOMES = {
+    "api.checking": ("check",),
+    "api.exporting": ("export",),
+    "api.lines": ("run_line",),
+    "api.mapping": ("yield_map",),
+    "api.vibrating": ("vibration",),
     "api.evaluating": ("Evaluation", "evaluate"),
     "api.explaining": ("Explanation", "explain"),
     "api.measuring": ("measure",),

@@ -9,19 +9,7 @@ import time
 import pandas as pd
 import pytest
 
-from foodgauge.cli import main
 from scenes import ellipsoid_g, one_ellipse, save, tray
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["foodgauge", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def test_train_evaluate_and_predict(run, weighed, tmp_path):

@@ -21,7 +21,7 @@ def test_a_recipe_changes_its_base(tmp_path, encoding):
     ("text", "message"),
     [
         ("[find]\ntreshold = 3", "unknown key 'find.treshold'. Did you mean 'threshold'"),
-        ("mm_per_px = 0.2", r"'mm_per_px' belongs under \[calibration\]"),
+        ("mm_per_px = 0.2", r"'mm_per_px' belongs under \[texture\] or under \[calibration\]"),
         ("[calibration]\nmm_per_px = 0,2", "not valid TOML.*line 2.*with a point"),
         ("[calibration]\nmm_per_px = -1", "'calibration.mm_per_px' is -1"),
         ("[calibration]\nmm_per_px = 1\nmarker_mm = 50", "only one of"),
@@ -35,6 +35,6 @@ def test_a_mistake_names_the_file_and_the_key(tmp_path, text, message):
         recipe_of(tmp_path, text)
 
 
-@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "examples").glob("*.toml")), ids=lambda p: p.name)
-def test_an_example_recipe_is_valid_and_sets_something(path):
-    assert read_recipe(path) != Recipe()
+@pytest.mark.parametrize("name", ["bench.toml", "plates.toml"])
+def test_an_example_recipe_is_valid_and_sets_something(name):
+    assert read_recipe(Path(__file__).parents[2] / "examples" / name) != Recipe()

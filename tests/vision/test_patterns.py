@@ -65,7 +65,8 @@ def test_the_share_of_spots_and_streaks_is_their_area(kind, other, step):
     assert spotted[f"{kind}_spots_s1_c8_pct"] == pytest.approx(100 * spots.mean(), rel=0.25)
     assert spotted[f"{other}_spots_s1_c8_pct"] == 0
     assert lined[f"{kind}_streaks_s2_c4_pct"] == pytest.approx(100 * lines.mean(), rel=0.1)
-    assert lined[f"{other}_streaks_s3_c4_pct"] < lined[f"{kind}_streaks_s3_c4_pct"]
+    faint = features(grey(50.0 + step * 0.6 * lines), whole_frame=True)
+    assert faint[f"{other}_streaks_s1_c4_pct"] == 0 < faint[f"{kind}_streaks_s1_c4_pct"], "a line's flanks curve less"
     assert np.sign(spotted["energy_skew_s2"]) == np.sign(step)
 
 

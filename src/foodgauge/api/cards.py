@@ -38,6 +38,8 @@ def card_of(prepared: Prepared, method: str, inputs: Sequence[str] = (), **facts
     photos = [sample.facts for sample in prepared.samples if sample.facts]
     backgrounds = np.array([photo.background_lab for photo in photos if photo.background_lab])
     sizes = Counter(photo.size_px for photo in photos)
+    edges = [photo.edge_px for photo in photos if photo.edge_px]
+    areas = [float(area) for sample in prepared.samples if (area := sample.record.values.get("area_px"))]
     facts.setdefault("task", "class" if examples.classes else "number")
     return Card(
         foodgauge=__version__,
@@ -59,6 +61,8 @@ def card_of(prepared: Prepared, method: str, inputs: Sequence[str] = (), **facts
         photos=Photos(
             sizes_px=tuple(sorted(sizes)),
             background_lab=(backgrounds.min(0).tolist(), backgrounds.max(0).tolist()) if len(backgrounds) else None,
+            edge_px=round(float(np.percentile(edges, 90)), 2) if edges else None,
+            area_px=np.percentile(areas, [5, 95]).round().tolist() if areas else None,
             digests=tuple(sorted({photo.digest for photo in photos})),
         ),
         group=prepared.group,

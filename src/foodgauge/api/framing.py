@@ -14,7 +14,7 @@ from foodgauge.core.recipe import Recipe
 from foodgauge.vision import surface
 from foodgauge.vision.crop import side_px
 
-_LOOKS = 40
+_LOOKS, _LOOKS_FOR_GRADES = 40, 120
 
 
 def settled(batch: Batch, plan: Plan, options: Options, target: str, size_px: int | None) -> tuple[Plan, list[str]]:
@@ -23,19 +23,19 @@ def settled(batch: Batch, plan: Plan, options: Options, target: str, size_px: in
     unshaped = [family for family in recipe.features if family != "shape"]
     if not unshaped or not batch.has_photos:
         return plan, notes
-    looks = _looks(batch, plan, options)
-    facts = [outcome.facts for outcome in looks if outcome.facts]
     # Where a photo has one grade and many items, those are the bubbles of a sheet or the grains of a sample.
     is_surface = not is_amount(target) and all(len(job.entries) == 1 for job in batch.jobs)
+    looks = _looks(batch, plan, options, _LOOKS_FOR_GRADES if is_surface else _LOOKS)
+    facts = [outcome.facts for outcome in looks if outcome.facts]
     unclear = sum(not own.facts.has_clear_item or (is_surface and bool(own.problem)) for own in looks if own.facts)
     is_open = (
         options.whole_frame is None
         and "whole_frame" not in recipe.model_fields_set
         and not recipe.find.model_fields_set
     )
-    # Where items all but fill the frame, little is lost by taking it whole, and a few doubtful outlines suffice.
+    # Where items fill much of the frame, little is lost by taking it whole, and a few doubtful outlines suffice.
     shares = [_largest_px(own) / math.prod(own.facts.size_px) for own in looks if own.facts] or [0]
-    if is_open and unclear > (0.1 if is_surface and median(shares) > 0.3 else 0.4) * len(facts):
+    if is_open and unclear > max((0.05 if is_surface and median(shares) > 0.1 else 0.4) * len(facts), 1):
         notes.append(
             f"Of {counted(len(facts), 'photo')} checked, {unclear} show no one clear item on a plain background, so the"
             " whole frame was measured. If that is wrong, look at one with `foodgauge steps`, and give --items."
@@ -62,10 +62,10 @@ def _least_side(looks: list[Outcome]) -> dict[str, float]:
     return {"least_px": round(1.15 * max(side for side, _ in sides), 1)} if sides else {}
 
 
-def _looks(batch: Batch, plan: Plan, options: Options) -> list[Outcome]:
+def _looks(batch: Batch, plan: Plan, options: Options, most: int = _LOOKS) -> list[Outcome]:
     """Photos spread evenly over their names, so that the order of a sheet's rows has no part in it."""
     jobs = sorted((job for job in batch.jobs if job.photo is not None), key=lambda job: job.name or "")
-    some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / _LOOKS) or 1]]
+    some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / most) or 1]]
     quick = replace(plan, recipe=plan.recipe.changed(features=["colour"], crop=None))
     return list(outcomes_of(Batch(some), quick, options.workers))
 

@@ -10,7 +10,7 @@ from foodgauge.api.process import Plan
 from foodgauge.core.errors import InputError
 from foodgauge.model.card import Card
 from foodgauge.model.file import ModelFile
-from foodgauge.vision import pipeline, surface
+from foodgauge.vision import pipeline
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class Model:
         recipe = options.with_scale(card.recipe)
         plan = Plan(recipe, batch.has_scales or recipe.calibration.has_scale, self.file, wanted.labelled)
 
-        if recipe.texture.mm_per_px and not plan.scaled and not surface.COLUMNS.keys().isdisjoint(recipe.features):
+        if recipe.needs_scale and not plan.scaled:
             raise InputError(f"{self.file.name} reads texture in millimetres, so the photos need a scale. {_SCALE}")
         for entry in card.inputs:
             given = entry.from_sheet and all(job.entries and entry.name in job.entries[0].inputs for job in batch.jobs)

@@ -19,6 +19,7 @@ from foodgauge.model.card import Card
 from foodgauge.model.file import ModelFile
 from foodgauge.model.predict import crop_predictions, photo_flags, predictions
 from foodgauge.vision.draw import overlay
+from foodgauge.vision.focus import edge_px
 from foodgauge.vision.likeness import sketch_of
 from foodgauge.vision.pipeline import Scene, analyse, background_lab, border_lab, crops_in
 
@@ -64,6 +65,7 @@ class PhotoFacts:
     background_lab: tuple[float, ...] | None
     has_clear_item: bool
     border_lab: tuple[float, ...]
+    edge_px: float | None
     sketch: bytes
     """By which near copies are known, in training."""
 
@@ -98,6 +100,7 @@ def process(plan: Plan, job: Job) -> Outcome:
             background_lab(scene),
             _has_clear_item(scene),
             border_lab(picture),
+            None if plan.model or not scene.items or plan.recipe.whole_frame else _edge_px(scene),
             b"" if plan.model else sketch_of(picture),
         )
     if plan.model and outcome.facts and scene.items:
@@ -155,6 +158,10 @@ def _matched(plan: Plan, job: Job, scene: Scene) -> Outcome:
         records = [Record(dict(values), entry, True, outline) for entry in own.get(index, [])]
         outcome.records += records or [Record(values, entries[0] if is_about_photo else None)]
     return outcome
+
+
+def _edge_px(scene: Scene) -> float | None:
+    return edge_px(scene.picture, max(scene.items, key=lambda item: item.area_px))
 
 
 def _has_clear_item(scene: Scene) -> bool:

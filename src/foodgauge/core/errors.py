@@ -16,6 +16,10 @@ class PhotoError(InputError):
         self.flag = flag
 
 
+class DeviceError(InputError):
+    """A device is absent or fails. That refuses a start; during a run it is logged, and the device is tried again."""
+
+
 def listing(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:
     """Join names for a message, cutting a long list short.
 

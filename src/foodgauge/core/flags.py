@@ -17,6 +17,8 @@ MEANINGS = {
     "unfamiliar": "The item looks unlike anything that the network was trained on.",
     "resolution": "The photo has another resolution than the scale or the model was made for.",
     "light": "The light or the background differs from the training photos'.",
+    "focus": "On a line: the picture has become less sharp than in training.",
+    "scale": "On a line: the items look larger or smaller than in training.",
     "borderline": "The score's interval reaches into another band, so the grade is in doubt.",
     "trained_on": "This photo was in training, so its error is too small to be a test.",
 }

@@ -3,34 +3,19 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from foodgauge.core.errors import InputError, choices
+from foodgauge.core.errors import choices
+from foodgauge.core.settings import Positive, Section, Size, plain_words
 
 Family = Literal["shape", "colour", "tone", "texture", "energy", "spots", "streaks"]
 Channel = Literal["grey", "mean", "red", "green", "blue", "saturation", "value", "lab_l", "lab_a", "lab_b"]
 Step = Literal["sharpen", "denoise", "equalise", "blur", "sobel"]
-Positive = Annotated[float, Field(gt=0, strict=True)]
 Pixels = Annotated[int, Field(ge=0, strict=True)]
-Size = tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
 Triple = tuple[float, float, float]
 
-_SPELLINGS = {"color": "colour", "gray": "grey", "equalize": "equalise"}
 
-
-def _plain_words(value: Any) -> Any:
-    """Lower case and British spelling, for values that come from a fixed list."""
-    if isinstance(value, str):
-        word = value.strip().lower()
-        return _SPELLINGS.get(word, word)
-    return [_plain_words(part) for part in value] if isinstance(value, list | tuple) else value
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class Finding(_Section):
+class Finding(Section):
     """How items are told from the background."""
 
     background: str | None = Field(default=None, repr=False)
@@ -41,16 +26,18 @@ class Finding(_Section):
     items_are: Literal["auto", "light", "dark"] = "auto"
     fill_holes: bool = True
     split: bool = True
+    round_px: Annotated[float, Field(ge=8, strict=True)] | None = None
+    """The width of round items that come in heaps."""
     dish: Literal["auto", "always", "never"] = "auto"
     min_area_px: Positive | None = None
     max_area_px: Positive | None = None
 
-    _words = field_validator("channel", "steps", "items_are", "dish", mode="before")(_plain_words)
+    _words = field_validator("channel", "steps", "items_are", "dish", mode="before")(plain_words)
 
     @field_validator("threshold", mode="before")
     @classmethod
     def _level_or_name(cls, value: Any) -> Any:
-        value = _plain_words(value)
+        value = plain_words(value)
         if value not in ("auto", "otsu", "metric") and not (type(value) is int and 0 <= value <= 254):
             raise ValueError('must be "auto", "otsu", "metric" or a whole number from 0 to 254')
         return value
@@ -67,7 +54,7 @@ class Finding(_Section):
         return bool(self.channel or self.steps or self.threshold != "auto" or self.items_are != "auto")
 
 
-class Texture(_Section):
+class Texture(Section):
     """How a surface is read. The first five settings are those of the nine features."""
 
     levels: Annotated[int, Field(ge=2, le=256, strict=True)] = 32
@@ -81,7 +68,7 @@ class Texture(_Section):
     """Without that, energy, spots and streaks are read with the item resized to the area of this square."""
 
 
-class Crop(_Section):
+class Crop(Section):
     """The square that a network sees around an item. `train` sets it."""
 
     size_px: Annotated[int, Field(ge=64, le=1024, strict=True)]
@@ -91,7 +78,7 @@ class Crop(_Section):
     """The same, where there is a scale."""
 
 
-class Lens(_Section):
+class Lens(Section):
     """OpenCV's pinhole model, for photos of `size_px` (width, height) or the same proportions."""
 
     size_px: Size
@@ -100,7 +87,7 @@ class Lens(_Section):
     distortion: tuple[float, float, float, float, float]
 
 
-class Calibration(_Section):
+class Calibration(Section):
     """How pixels become millimetres, and the camera's colours become true ones."""
 
     mm_per_px: Positive | None = None
@@ -130,7 +117,7 @@ class Calibration(_Section):
         return bool(self.mm_per_px or self.marker_mm or self.coin_mm)
 
 
-class Recipe(_Section):
+class Recipe(Section):
     """Region, calibration, segmentation and features. `Recipe()` is the default."""
 
     features: tuple[Family, ...] = ("shape", "colour")
@@ -146,7 +133,7 @@ class Recipe(_Section):
     @field_validator("features", mode="before")
     @classmethod
     def _families(cls, value: Any) -> Any:
-        words = _plain_words(value.split(",") if isinstance(value, str) else value)
+        words = plain_words(value.split(",") if isinstance(value, str) else value)
         words = list(get_args(Family)) if words == ["all"] else words
         if not isinstance(words, list) or not words:
             raise ValueError(f"must list some of {', '.join(get_args(Family))}")
@@ -162,13 +149,10 @@ class Recipe(_Section):
             raise ValueError("is [left, top, width, height], and needs a width and height of 2 or more")
         return region
 
-    @classmethod
-    def parse(cls, settings: Mapping[str, Any], source: str) -> "Recipe":
-        """Validate settings, or raise an InputError that names `source` and the key."""
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            raise InputError(f"{source}: {_explain(error)}") from None
+    @property
+    def needs_scale(self) -> bool:
+        """Whether it reads a surface in millimetres."""
+        return bool(self.texture.mm_per_px) and not {"shape", "colour", "tone"}.issuperset(self.features)
 
     def settings(self) -> dict[str, Any]:
         """What was set, as plain data."""
@@ -191,33 +175,6 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         result[key] = merged(base[key], value) if both else value
     return result
-
-
-_SECTIONS: dict[str, type[_Section]] = {
-    "": Recipe,
-    "find": Finding,
-    "calibration": Calibration,
-    "texture": Texture,
-    "crop": Crop,
-    "calibration.lens": Lens,
-}
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    path = [part for part in first["loc"] if isinstance(part, str)]
-    key = ".".join(path)
-    if first["type"] == "extra_forbidden":
-        for name, section in _SECTIONS.items():
-            if path[-1] in section.model_fields:
-                place = f"under [{name}]" if name else "at the top, before any [section]"
-                return f"the key '{path[-1]}' belongs {place}."
-        return f"unknown key '{key}'. {choices(path[-1], _SECTIONS['.'.join(path[:-1])].model_fields)}"
-    if first["type"] == "value_error":
-        return f"'{key}': {first['msg'].removeprefix('Value error, ').rstrip('.')}."
-    if first["type"] == "missing":
-        return f"'{key}' is missing or has too few values."
-    return f"'{key}' is {first['input']!r}. {first['msg'].replace('Input', 'It')}."
 
 
 NAMED: dict[str, dict[str, Any]] = {

@@ -36,7 +36,7 @@ class Grid:
 
 
 def read_text(path: Path) -> str:
-    text = charset_normalizer.from_bytes(_read_bytes(path), cp_isolation=_ENCODINGS, threshold=0.5).best()
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=0.5).best()
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text file that can be read. Save it again as UTF-8.")
     return str(text).lstrip("\ufeff")
@@ -47,7 +47,7 @@ def read_grids(path: Path) -> list[Grid]:
     return _workbook(path) if path.suffix.lower() in WORKBOOKS else [_delimited(path)]
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise _too_large(path)
@@ -101,7 +101,7 @@ def _clean(cell: str) -> str:
 
 
 def _workbook(path: Path) -> list[Grid]:
-    data = io.BytesIO(_read_bytes(path))
+    data = io.BytesIO(read_bytes(path))
     try:
         if zipfile.is_zipfile(data):
             _check_extent(zipfile.ZipFile(data), path)

@@ -1,7 +1,6 @@
 """Recipes as TOML files."""
 
 import base64
-import tomllib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from foodgauge.core.types import Array
 from foodgauge.files.atomic import write_bytes
 from foodgauge.files.grids import read_text
 from foodgauge.files.photos import encode, read_photo
+from foodgauge.files.settings import beside, read_settings
 
 _EMBEDDED = "data:image/jpeg;base64,"
 
@@ -23,18 +23,16 @@ def read_recipe(source: str | Path | Recipe | None) -> Recipe:
     path = Path(source)
     if not path.is_file() and not path.suffix:
         return Recipe.parse(_named(str(source), "--recipe"), str(source))
-    try:
-        settings = _lower_keys(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Write numbers with a point (0.25), true and false in lower"
-            " case, and text in straight quotes, with / in paths."
-        ) from None
+    return recipe_from(read_settings(path), path)
+
+
+def recipe_from(settings: dict[str, Any], path: Path) -> Recipe:
+    """From the keys of a recipe, which stood in the file `path`."""
     settings = merged(_named(str(settings.pop("base", "default")), f"{path}, key 'base'"), settings)
     recipe = Recipe.parse(settings, str(path))
     name = recipe.find.background
     if name and not name.startswith(_EMBEDDED):
-        photo = path.parent / name.replace("\\", "/")
+        photo = beside(path, name)
         if not photo.is_file():
             raise InputError(f"{path}, key 'find.background': there is no photo {photo}. Correct the name.")
         embedded = _EMBEDDED + base64.b64encode(encode(read_photo(photo), ".jpg", 97)).decode()
@@ -67,12 +65,3 @@ def _named(name: str, place: str) -> dict[str, Any]:
     if name.lower() not in NAMED:
         raise InputError(f"{place}: there is no recipe named '{name}'. {choices(name, NAMED)}")
     return NAMED[name.lower()]
-
-
-def _lower_keys(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name.lower().replace("-", "_").replace("color", "colour").replace("lize", "lise"): _lower_keys(v)
-        if isinstance(v, dict)
-        else v
-        for name, v in settings.items()
-    }

@@ -72,6 +72,10 @@ class Photos(_Part):
     sizes_px: tuple[tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]], ...] = ()
     background_lab: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
     """The lowest and the highest."""
+    edge_px: float | None = None
+    """The width of the items' edges, which nine photos in ten stayed under."""
+    area_px: tuple[float, float] | None = None
+    """The 5th and the 95th percentile of the items' areas."""
     digests: tuple[str, ...] = ()
 
 

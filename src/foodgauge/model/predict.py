@@ -7,7 +7,7 @@ import numpy as np
 
 from foodgauge.core import flags
 from foodgauge.core.types import Array, Cell, Row
-from foodgauge.model.card import Card, Input
+from foodgauge.model.card import Card, Input, Photos
 from foodgauge.model.file import MAPS, NOVELTY, ModelFile, output_names
 from foodgauge.vision.pipeline import same_size
 from foodgauge.vision.surface import COARSE
@@ -38,6 +38,16 @@ def crop_predictions(model: ModelFile, crops: Array) -> list[Row]:
         row | {"flags": flags.join(own > 1 and "unfamiliar", row["flags"])}
         for row, own in zip(rows, novelty, strict=True)
     ]
+
+
+def combined_prediction(model: ModelFile, views: Array) -> Row:
+    """For one item, from the inputs or the crops of its views: the median number, or the mean probabilities."""
+    card, outputs = model.card, model.run(views)
+    predicted = _predicted(card, outputs)
+    (row,) = output_rows(card, (predicted.mean(axis=0) if card.classes else np.median(predicted, axis=0))[None])
+    is_unfamiliar = np.median(outputs.get(NOVELTY, 0)) > 1
+    is_outside = not card.network and _outside(card, views).mean() > 0.5
+    return row | {"flags": flags.join(is_outside and "out_of_range", is_unfamiliar and "unfamiliar", row["flags"])}
 
 
 def _predicted(card: Card, outputs: dict[str, Array]) -> Array:
@@ -87,11 +97,11 @@ def valid_range(entry: Input, margins: float = 1) -> tuple[float, float]:
 def photo_flags(card: Card, size_px: tuple[int, int], background_lab: Sequence[float] | None) -> str:
     """How a photo differs from the training photos in a way that matters to this model."""
     return flags.join(
-        _is_other_resolution(card, size_px) and "resolution", _is_other_light(card, background_lab) and "light"
+        is_other_resolution(card, size_px) and "resolution", is_other_light(card.photos, background_lab) and "light"
     )
 
 
-def _is_other_resolution(card: Card, size_px: tuple[int, int]) -> bool:
+def is_other_resolution(card: Card, size_px: tuple[int, int]) -> bool:
     sizes = card.photos.sizes_px
     if not sizes:
         return False
@@ -109,9 +119,9 @@ def _is_other_resolution(card: Card, size_px: tuple[int, int]) -> bool:
     return bool(unscaled) and max(zooms) < 1 / COARSE
 
 
-def _is_other_light(card: Card, background_lab: Sequence[float] | None) -> bool:
-    if background_lab is None or card.photos.background_lab is None:
+def is_other_light(photos: Photos, background_lab: Sequence[float] | None) -> bool:
+    if background_lab is None or photos.background_lab is None:
         return False
-    low, high = np.array(card.photos.background_lab)
+    low, high = np.array(photos.background_lab)
     margin: Array = _LIGHT_MARGIN + (high - low) / 4
     return bool(((background_lab < low - margin) | (background_lab > high + margin)).any())

@@ -16,15 +16,21 @@ from foodgauge.stats.agreement import Agreement
 BLUE, ORANGE, GREY = "#0b6fa4", "#c4610a", "#55636a"
 
 
-def plot(draw: Callable[[Axes], object], x_label: str, y_label: str, size: tuple[float, float] = (4.2, 3.9)) -> bytes:
+def plot(
+    draw: Callable[[Axes], object],
+    x_label: str,
+    y_label: str,
+    size: tuple[float, float] = (4.2, 3.9),
+    kind: str = "svg",
+) -> bytes:
     def fill(figure: Figure) -> None:
         figure.set_layout_engine("constrained")
         draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))
 
-    return _svg(fill, size)
+    return _saved(fill, size, kind)
 
 
-def _svg(fill: Callable[[Figure], None], size: tuple[float, float]) -> bytes:
+def _saved(fill: Callable[[Figure], None], size: tuple[float, float], kind: str = "svg") -> bytes:
     # A `$` in a column's name is no formula, and the viewer's fonts supply any glyph that ours lack.
     style = {"svg.fonttype": "none", "svg.hashsalt": "foodgauge", "text.parse_math": False, "font.size": 10.5}
     style |= {"axes.spines.top": False, "axes.spines.right": False}
@@ -32,9 +38,18 @@ def _svg(fill: Callable[[Figure], None], size: tuple[float, float]) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         figure = Figure(figsize=size)
         fill(figure)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+        data = io.BytesIO()
+        figure.savefig(data, format=kind, dpi=200, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
+    return data.getvalue()
+
+
+def thinned(x: Array, y: Array, most: int = 1500) -> tuple[Array, Array]:
+    """A long trace with only the lowest and the highest point of each stretch, so that no spike is lost."""
+    if len(x) <= 2 * most:
+        return x, y
+    parts = np.array_split(np.arange(len(x)), most)
+    kept = np.unique([own[pick(y[own])] for own in parts for pick in (np.argmin, np.argmax)])
+    return x[kept], y[kept]
 
 
 def points(axes: Axes, x: Array, y: Array) -> None:
@@ -131,12 +146,12 @@ def confusion_matrix(matrix: Sequence[Sequence[int]], names: Sequence[str]) -> b
     return plot(draw, "Predicted", "True")
 
 
-def bars(values: Mapping[str, float], label: str) -> bytes:
+def bars(values: Mapping[str, float], label: str, width: float = 5.8) -> bytes:
     def draw(axes: Axes) -> None:
         axes.barh(range(len(values)), list(values.values()), color=BLUE, tick_label=_short(list(values), 28))
         axes.invert_yaxis()
 
-    return plot(draw, label, "", (5.8, max(2.0, 0.9 + 0.25 * len(values))))
+    return plot(draw, label, "", (width, max(2.0, 0.9 + 0.25 * len(values))))
 
 
 def dots(scores: Mapping[str, Mapping[str, float]], label: str) -> bytes:
@@ -184,7 +199,7 @@ def by_class(features: Mapping[str, Array], codes: Array, names: Sequence[str]) 
             axes.set_title(_short([name], 28)[0], size=9, y=1)
             axes.use_sticky_edges = False
 
-    return _svg(fill, (11, height * down))
+    return _saved(fill, (11, height * down))
 
 
 def _short(names: Sequence[str], most: int = 18) -> list[str]:

@@ -40,6 +40,14 @@ class Radish:
         profile = (1 - np.abs(2 * _ALONG - 1) ** 3.2) ** 0.55 * (1 - self.taper * _ALONG**2)
         return np.asarray(profile / profile.max() * self.width_mm / 2)
 
+    def lines_mm(self, degrees: float) -> tuple[Array, Array]:
+        """Its axis and its rim around its middle, as complex numbers."""
+        heading = np.exp(1j * (np.radians(degrees) + self.bend * (_ALONG - 0.5)))
+        axis = np.cumsum(heading) * self.length_mm / (len(_ALONG) - 1)
+        axis -= axis.mean()
+        side = 1j * heading * self.radii_mm
+        return axis, np.concatenate([axis + side, (axis - side)[::-1]])
+
     @property
     def mass_g(self) -> float:
         volume_mm3 = np.trapezoid(np.pi * self.radii_mm**2 * self.depth_to_width, _ALONG * self.length_mm)
@@ -70,20 +78,17 @@ def render(
         cv2.circle(picture, (int(x), int(y)), int(radius), (grey, grey, 0.9 * grey), cv2.FILLED)
     truth = np.zeros((height, width), np.uint8)
     for place in placed:
-        _paint(picture, truth, place, mm_per_px, rng)
+        paint(picture, truth, place, mm_per_px, rng)
     x, y = np.meshgrid(np.linspace(-1, 1, width, dtype=np.float32), np.linspace(-1, 1, height, dtype=np.float32))
     picture *= (1 + np.float32(rng.uniform(-0.08, 0.08)) * x - 0.07 * (x**2 + y**2))[..., None]
     picture = cv2.GaussianBlur(picture, (0, 0), 0.7) + noise * rng.standard_normal(picture.shape, np.float32)
     return np.clip(picture + 0.5, 0, 255).astype(np.uint8), truth
 
 
-def _paint(picture: Array, truth: Array, place: Placed, mm_per_px: float, rng: np.random.Generator) -> None:
+def paint(picture: Array, truth: Array, place: Placed, mm_per_px: float, rng: np.random.Generator) -> None:
+    """Draw one radish and its shadow on a picture of floats, and mark it in `truth`."""
     radish = place.radish
-    heading = np.exp(1j * (np.radians(place.degrees) + radish.bend * (_ALONG - 0.5)))
-    axis = np.cumsum(heading) * radish.length_mm / mm_per_px / (len(_ALONG) - 1)
-    axis += complex(place.x_px, place.y_px) - axis.mean()
-    side = 1j * heading * radish.radii_mm / mm_per_px
-    rim = np.concatenate([axis + side, (axis - side)[::-1]])
+    axis, rim = (line / mm_per_px + complex(place.x_px, place.y_px) for line in radish.lines_mm(place.degrees))
     points = np.column_stack([rim.real, rim.imag])
 
     radius = radish.width_mm / mm_per_px / 2

@@ -37,6 +37,16 @@ def window_of(item: Item, least_px: float, is_surface: bool) -> Window:
     return Window(round(x - side / 2), round(y - side / 2), side)
 
 
+def cut_out(picture: Array, item: Item, others: Sequence[Item]) -> Array:
+    """An item at the photo's own resolution, without its neighbours, and with enough room to be found again."""
+    height, width = item.mask.shape
+    if (height, width) == picture.shape[:2]:
+        return picture
+    margin = max(height, width) // 6 + 8
+    window = Window(item.left - margin, item.top - margin, max(height, width) + 2 * margin)
+    return crop_of(picture, item, window, window.side, others)[: height + 2 * margin, : width + 2 * margin]
+
+
 def crop_of(
     picture: Array, item: Item, window: Window, size_px: int, others: Sequence[Item] = (), matrix: Array | None = None
 ) -> Array:

@@ -13,6 +13,7 @@ from foodgauge.vision.card import card_outlines
 from foodgauge.vision.chain import chain_blobs, chain_surface
 from foodgauge.vision.colour import is_overexposed
 from foodgauge.vision.dish import look_into_dishes, look_on_plate
+from foodgauge.vision.heap import round_items
 from foodgauge.vision.marker import marker_outlines
 from foodgauge.vision.segment import find_blobs
 from foodgauge.vision.split import join_halves, separate
@@ -57,7 +58,10 @@ def find_items(
     blobs = _sifted(picture, blobs, least_px, finding)
     if finding.fill_holes:
         blobs = join_halves(blobs)
-    if finding.split:
+    if finding.round_px:
+        heaps = map(masks.holes_filled, blobs) if finding.fill_holes else blobs
+        blobs = [part for heap in heaps for part in round_items(picture, heap, finding.round_px)]
+    elif finding.split:
         blobs = [part for blob in blobs for part in separate(blob)]
     if finding.fill_holes:
         blobs = _outermost([masks.holes_filled(blob) for blob in blobs])
@@ -108,7 +112,7 @@ def _without(blobs: list[Item], references: list[Array]) -> list[Item]:
         reference = masks.solid(outline.round().astype(np.int32))
         kept = []
         for blob in blobs:
-            shared = _shared_px(blob, reference)
+            shared = masks.shared_px(blob, reference)
             if not shared:
                 kept.append(blob)
             elif shared < 0.7 * blob.area_px and not _is_angular(blob):
@@ -119,16 +123,6 @@ def _without(blobs: list[Item], references: list[Array]) -> list[Item]:
                 kept += [part for part in parts if not masks.contains(part.outline, centre)]
         blobs = kept
     return blobs
-
-
-def _shared_px(first: Item, second: Item) -> int:
-    (rows_1, columns_1), (rows_2, columns_2) = first.box, second.box
-    top, bottom = max(rows_1.start, rows_2.start), min(rows_1.stop, rows_2.stop)
-    left, right = max(columns_1.start, columns_2.start), min(columns_1.stop, columns_2.stop)
-    if top >= bottom or left >= right:
-        return 0
-    one, other = (i.mask[top - i.top : bottom - i.top, left - i.left : right - i.left] for i in (first, second))
-    return cv2.countNonZero(cv2.bitwise_and(one, other))
 
 
 def _sifted(picture: Array, blobs: list[Item], least_px: float, finding: Finding) -> list[Item]:
@@ -161,7 +155,7 @@ def _outermost(items: list[Item]) -> list[Item]:
     inner = set[int]()
     for index, item in enumerate(items):
         for other in np.flatnonzero((boxes > boxes[index]).all(axis=1)):
-            if _shared_px(item, items[other]) == items[other].area_px:
+            if masks.shared_px(item, items[other]) == items[other].area_px:
                 inner.add(int(other))
     return [item for index, item in enumerate(items) if index not in inner]
 

@@ -122,6 +122,17 @@ def convex(points: Array) -> Item:
     return items_in(hull.mask, hull.left, hull.top)[0]
 
 
+def shared_px(first: Item, second: Item, right: int = 0, down: int = 0) -> int:
+    """The pixels that two items have in common, with the first one moved."""
+    x, y = first.left + right - second.left, first.top + down - second.top
+    top, bottom = max(y, 0), min(y + first.mask.shape[0], second.mask.shape[0])
+    left, stop = max(x, 0), min(x + first.mask.shape[1], second.mask.shape[1])
+    if top >= bottom or left >= stop:
+        return 0
+    one = first.mask[top - y : bottom - y, left - x : stop - x]
+    return cv2.countNonZero(cv2.bitwise_and(one, second.mask[top:bottom, left:stop]))
+
+
 def depth(mask: Array) -> Array:
     """Each pixel's distance to the nearest one outside. The mask needs an empty border."""
     return cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)

@@ -60,8 +60,25 @@ def analyse(
 
     With `scaled`, a picture without any scale is flagged, as it is where the recipe's marker is missing.
     """
+    scene = locate(picture, recipe, mm_per_px, scaled, show)
+    for index in range(len(scene.items)):
+        row_of(scene, recipe, index, None if index else show)
+    if show and recipe.crop and scene.items:
+        show("crop", crops_in(scene, recipe, [0])[0])
+    return scene
+
+
+def locate(
+    picture: Array,
+    recipe: Recipe,
+    mm_per_px: float | None = None,
+    scaled: bool = False,
+    show: Show | None = None,
+    found: list[Item] | None = None,
+) -> Scene:
+    """Calibrate, and find the items unless they are `found` already. Their rows are empty until `row_of` fills them."""
     calibration = recipe.calibration
-    empty = _empty_background(picture, recipe)
+    empty = None if found else _empty_background(picture, recipe)
     if calibration.lens:
         picture = undistorted(picture, calibration.lens)
         empty = None if empty is None else undistorted(empty, calibration.lens)
@@ -75,6 +92,8 @@ def analyse(
         not mm_per_px and calibration.photo_px and not same_size(picture, calibration.photo_px) and "resolution",
     )
 
+    if found:
+        return Scene(picture, found, [{} for _ in found], references, photo_flags, scale, matrix)
     window, corner = cropped(picture, recipe.region, "region")
     if show and recipe.region:
         show("region", window)
@@ -85,15 +104,17 @@ def analyse(
         items = find_items(window, recipe.find, empty, [outline - corner for outline in references], show)
     if recipe.region:
         items = [item.moved(*corner) for item in items]
+    return Scene(picture, items, [{} for _ in items], references, photo_flags, scale, matrix)
 
-    scene = Scene(picture, items, [], references, photo_flags, scale, matrix)
-    for number, item in enumerate(items, 1):
-        values, flag = measure_item(scene, item, recipe, show if number == 1 else None)
-        unscaled = scale and "mm_per_px" not in values and "no_scale"
-        scene.rows.append({"number": number, "flags": flags.join(*item.flags, photo_flags, unscaled, flag), **values})
-    if show and recipe.crop and items:
-        show("crop", crops_in(scene, recipe, [0])[0])
-    return scene
+
+def row_of(scene: Scene, recipe: Recipe, index: int, show: Show | None = None) -> Row:
+    """An item's number, flags and measurements."""
+    item, row = scene.items[index], scene.rows[index]
+    if not row:
+        values, flag = measure_item(scene, item, recipe, show)
+        unscaled = scene.scale and "mm_per_px" not in values and "no_scale"
+        row |= {"number": index + 1, "flags": flags.join(*item.flags, scene.flags, unscaled, flag), **values}
+    return row
 
 
 def window_in(scene: Scene, recipe: Recipe, index: int) -> crop.Window:

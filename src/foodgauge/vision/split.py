@@ -51,12 +51,20 @@ def separate(blob: Item) -> list[Item]:
     body = masks.body(mask, depths, 0.25 * radius / float(depths.max())) if radius > 12 else mask
     creases = _creases(body, radius)
     cuts = _cuts(creases, mask, radius)
-    while cuts:
-        labels, doubtful = _apply(cuts, mask, depths)
-        if not doubtful:
-            return _parts(blob, labels, creases, cuts)
-        cuts.pop(doubtful[-1])
-    return [blob.flagged("clump") if _is_clump(mask, creases.opening_deg) else blob]
+
+    def parted(cuts: list[_Cut]) -> list[Item]:
+        while cuts:
+            labels, boxes, doubtful = _apply(cuts, mask, depths)
+            if not doubtful:
+                return _parts(blob, labels, boxes, creases, cuts)
+            cuts.pop(doubtful[-1])
+        return [blob.flagged("clump") if _is_clump(mask, creases.opening_deg) else blob]
+
+    parts = parted(list(cuts))
+    if any(part.flags for part in parts) and (more := _cuts_at_tips(mask, radius, cuts)):
+        others = parted(cuts + more)
+        return others if not any(part.flags or _solidity(part.mask) < _CONVEX for part in others) else parts
+    return parts
 
 
 def _is_convex(blob: Item) -> bool:
@@ -141,8 +149,21 @@ def _cuts(creases: _Creases, mask: Array, radius: float) -> list[_Cut]:
     return cuts
 
 
-def _apply(cuts: list[_Cut], mask: Array, depths: Array) -> tuple[Array, list[int]]:
-    """Label the parts between the cuts, and list the cuts that don't part two plausible items."""
+def _cuts_at_tips(mask: Array, radius: float, cuts: list[_Cut]) -> list[_Cut]:
+    """Where an item lies against another with its tip, one cusp has no partner, and the cut goes straight on."""
+    creases, ends, more = _creases(mask, radius), [end for cut in cuts for end in cut.ends], []
+    for point, inward, opening in zip(creases.points, creases.inward, creases.opening_deg, strict=True):
+        if opening < _CUSP_DEG and all(math.dist(point, end) > radius / 2 for end in ends):
+            ray = point + np.arange(3, 2 * radius)[:, None] * inward
+            x, y = ray.round().astype(int).clip(0, np.subtract(mask.shape[::-1], 1)).T
+            if not mask[y, x].all():
+                more.append(_Cut(np.array([point - 1.5 * inward, ray[mask[y, x].argmin()] + inward]), True))
+                ends += list(more[-1].ends)
+    return more
+
+
+def _apply(cuts: list[_Cut], mask: Array, depths: Array) -> tuple[Array, Array, list[int]]:
+    """Label the parts between the cuts, give their boxes, and list the cuts that don't part two plausible items."""
     severed = mask.copy()
     for cut in cuts:
         start, end = cut.ends.round().astype(int).tolist()
@@ -167,7 +188,7 @@ def _apply(cuts: list[_Cut], mask: Array, depths: Array) -> tuple[Array, list[in
         parted = neck < 0.4 or (neck < _NECK and convex.all()) or (cut.between_cusps and convex.all())
         if not parted or areas.min() < _LEAST_PART * areas.max():
             doubtful.append(index)
-    return labels, doubtful
+    return labels, boxes, doubtful
 
 
 def _solidity(mask: Array) -> float:
@@ -175,24 +196,24 @@ def _solidity(mask: Array) -> float:
     return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
 
 
-def _parts(blob: Item, labels: Array, creases: _Creases, cuts: list[_Cut]) -> list[Item]:
+def _parts(blob: Item, labels: Array, boxes: Array, creases: _Creases, cuts: list[_Cut]) -> list[Item]:
     # The pixels of the cuts go to a neighbour, so that no area is lost.
-    grown = cv2.dilate(labels.astype(np.float32), masks.square(1)).astype(np.int32)
-    labels = np.where(labels > 0, labels, grown)
+    labels = labels.astype(np.uint16)
+    grown = cv2.dilate(labels, masks.square(1))
+    labels = cv2.copyTo(labels, masks.above(labels, 0), grown.copy())
     ends = np.concatenate([cut.ends for cut in cuts])
     unused = [np.abs(ends - point).sum(axis=1).min() > 4 for point in creases.points]
     x, y = creases.points[unused].round().astype(int).T
     owners, openings = grown[y, x], creases.opening_deg[unused]
-    labels = labels[2:-2, 2:-2] * (blob.mask > 0)
-    rows, columns = np.nonzero(labels)
-    order = np.argsort(labels[rows, columns], kind="stable")
     parts = []
-    for pixels in np.split(order, np.flatnonzero(np.diff(labels[rows, columns][order])) + 1):
-        top, left = rows[pixels].min(), columns[pixels].min()
-        mask = np.zeros((rows[pixels].max() - top + 1, columns[pixels].max() - left + 1), np.uint8)
-        mask[rows[pixels] - top, columns[pixels] - left] = 255
+    for label, (x, y, width, height, _) in enumerate(boxes.tolist()[1:], 1):
+        left, top = max(x - 3, 0), max(y - 3, 0)
+        box = slice(top, y + height - 1), slice(left, x + width - 1)
+        mask = blob.mask[box] * (labels[2:-2, 2:-2][box] == label)
+        if not mask.any():
+            continue
         part = max(masks.items_in(mask, blob.left + left, blob.top + top), key=lambda item: item.area_px)
-        own_creases = openings[owners == labels[rows[pixels[0]], columns[pixels[0]]]]
+        own_creases = openings[owners == label]
         parts.append(part.flagged("clump") if _is_clump(masks.padded(mask), own_creases) else part)
     return parts
 

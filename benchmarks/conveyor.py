@@ -1,0 +1,99 @@
+"""Time and memory of a line, on simulated frames.
+
+python benchmarks/conveyor.py [frame] [long]
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import cv2
+import numpy as np
+
+import foodgauge
+from foodgauge.devices.cameras.base import Camera, Ended, Frame
+from foodgauge.files.photos import encode
+from foodgauge.simulate.belt import Belt, BeltSettings
+
+MODEL = Path(__file__).resolve().parents[1] / "examples" / "simulated-radish.onnx"
+
+
+class Frames(Camera):
+    """Gives pictures that are ready, and times what the station does between two of them."""
+
+    is_live = False
+
+    def __init__(self, pictures, between=lambda number: None):
+        self.pictures, self.between, self.read_back, self.times, self.given = pictures, between, {}, [], None
+
+    def read(self):
+        if self.given:
+            self.times.append(time.perf_counter() - self.given)
+        self.between(len(self.times))
+        if (picture := next(self.pictures, None)) is None:
+            raise Ended(0)
+        self.given = time.perf_counter()
+        return Frame(picture, len(self.times) / 30)
+
+    def close(self):
+        pass
+
+
+def run(camera, more=""):
+    with tempfile.TemporaryDirectory() as folder, mock.patch("foodgauge.line.rig.open_camera", lambda _: camera):
+        (station := Path(folder, "s.toml")).write_text(
+            f"models = '{MODEL}'\ncamera.source = 'frames'\nbelt.direction = 'right'\n{more}"
+        )
+        return foodgauge.run_line(station, Path(folder, "r.sqlite"))
+
+
+def frame():
+    scenes = {"single file": {"items": 12}, "three abreast": {"items": 36, "abreast": 3, "size": 0.5}}
+    for name, settings in (scenes | {"three abreast, touching": scenes["three abreast"] | {"touching": True}}).items():
+        belt = Belt(BeltSettings(**settings))
+        first, last = (-own.place_mm.real / 500 for own in (belt.lying[0], belt.lying[-1]))
+        files = [encode(belt.frame(seconds), ".jpg") for seconds in np.arange(first - 0.4, last + 0.3, 1 / 30)]
+        decodes = []
+
+        def decoded(files=files, decodes=decodes):
+            for data in files:
+                start = time.perf_counter()
+                picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+                decodes.append(time.perf_counter() - start)
+                yield picture
+
+        summary = run(camera := Frames(decoded()))
+        ours, peer = (1000 * statistics.mean(own[1:]) for own in (camera.times, decodes))
+        print(
+            f"Simulated, {name}: {ours:.1f} ms a frame; decoding {peer:.1f} ms; {ours / peer:.2f}x, bound 2x:"
+            f" {'holds' if ours <= 2 * peer else 'MISSED'}. {summary.items} of {len(belt.lying)} items; latency"
+            f" {summary.latency_ms}."
+        )
+
+
+def long(items=100_000):
+    """A loop of belt with 60 discs, six abreast, passes again and again."""
+    import psutil
+
+    loop, rng = np.full((300, 600, 3), (46, 58, 56), np.uint8), np.random.default_rng(0)
+    for x in range(30, 600, 60):
+        for y in range(25, 300, 50):
+            cv2.circle(loop, (x + rng.integers(-8, 9), y), rng.integers(13, 19), (226, 222, 204), cv2.FILLED)
+    pictures = [np.roll(loop, shift, axis=1)[:, :240].copy() for shift in range(0, 600, 30)]
+    memory = []
+    camera = Frames(
+        (pictures[number % 20] for number in range(items // 3 + 1)),
+        lambda number: number % 100 or memory.append(psutil.Process().memory_info().rss / 1e6),
+    )
+    summary = run(camera, "belt.mm_per_px = 3.0\ncrops.most = 1000")
+    times = ", ".join(f"{1000 * np.mean(part):.1f}" for part in np.array_split(camera.times, 5))
+    peaks = ", ".join(f"{max(part):.0f}" for part in np.array_split(memory, 5))
+    print(f"Simulated, {summary.items:,} items. By fifths of the run, ms a frame: {times}; MB: {peaks}.")
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or ("frame", "long"):
+        {"frame": frame, "long": long}[chosen]()

@@ -1,0 +1,62 @@
+"""`export`: a run as a table, a map or a report."""
+
+import json
+import logging
+from pathlib import Path
+
+from foodgauge.api.options import PathLike
+from foodgauge.core.clock import stamp
+from foodgauge.core.errors import InputError, choices
+from foodgauge.files import tables
+from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.line import export as line
+from foodgauge.line.report import map_picture, shift_page
+from foodgauge.runs.store import Run
+
+log = logging.getLogger(__name__)
+
+_TABLES = ("items", "events")
+
+
+def export(run: PathLike, output: PathLike, *, table: str | None = None, crops: PathLike | None = None) -> None:
+    """By the ending of `output`: a table, the report (.html), or the yield map (.geojson, .png). The run may still run.
+
+    With `crops`, the kept crops go into that folder, and the table is a sheet on which to label them.
+    """
+    path, suffix = Path(output), Path(output).suffix.lower()
+    check_output(path, tables.SUFFIXES if crops else [*tables.SUFFIXES, ".html", ".geojson", ".png"], [Path(run)])
+    if table not in (None, *_TABLES):
+        raise InputError(f"--table: there is no table '{table}'. {choices(str(table), _TABLES)}")
+    with Run(Path(run)) as own:
+        own.hold_still()
+        if not own.facts.get("starts"):
+            raise InputError(f"{run} holds nothing: it was cut off as it began.")
+        if crops:
+            if path.exists():
+                raise InputError(f"{path} exists already, and may hold your labels. Give another name.")
+            tables.write_table(path, *line.label_table(own, path, Path(crops)))
+        elif suffix in tables.SUFFIXES and table == "events":
+            columns = "time", "kind", "name", "text"
+            events = own.rows("SELECT * FROM events ORDER BY rowid")
+            tables.write_table(
+                path, columns, (dict(zip(columns, (stamp(time), *rest), strict=True)) for time, *rest in events)
+            )
+        elif suffix in tables.SUFFIXES:
+            tables.write_table(path, *line.item_table(own))
+        else:
+            write_bytes(path, _line_file(own, suffix, table))
+
+
+def _line_file(run: Run, suffix: str, table: str | None) -> bytes:
+    if suffix == ".geojson":
+        return json.dumps(line.geojson(run, table == "items")).encode()
+    if suffix == ".png":
+        if not (own := line.run_map(run)):
+            raise InputError(f"{run.path} has no yield map. That needs swath_m under [gps] in the station.")
+        return map_picture(own, "png")
+    try:
+        own = line.run_map(run)
+    except InputError as error:
+        own = None
+        log.warning("The report has no map. %s", error)
+    return shift_page(run, own).encode("utf-8", "replace")

@@ -1,0 +1,1 @@
+"""Drivers behind small protocols: cameras, outputs, receivers and plant links."""

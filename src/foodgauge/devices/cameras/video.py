@@ -1,0 +1,173 @@
+"""The cameras that OpenCV reads: a video file, USB and RTSP."""
+
+import math
+import os
+import statistics
+import sys
+from collections import deque
+from pathlib import Path
+from urllib.parse import quote
+
+import cv2
+
+from foodgauge.core.clock import now
+from foodgauge.core.errors import DeviceError
+from foodgauge.core.types import Array, Row
+from foodgauge.devices.cameras.base import Camera, CameraSettings, Ended, Frame, check_taken
+from foodgauge.devices.needs import password
+
+_TIMEOUT_MS = 3000
+
+
+class _Capture(Camera):
+    def __init__(self, source: str | int, backend: int, options: list[int], absent: str) -> None:
+        # FFmpeg and OpenCV would print the address of a stream, with its password.
+        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        self._capture = cv2.VideoCapture(source, backend, options)
+        if not self._capture.isOpened():
+            raise DeviceError(absent)
+        self._steps_ms: deque[float] = deque(maxlen=15)
+        self._last_ms: float | None = None
+        self.read_back = self._format()
+
+    def _format(self) -> Row:
+        width, height, fps = map(
+            self._capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS)
+        )
+        return {"width_px": round(width), "height_px": round(height), "fps": round(fps, 3)}
+
+    def _next(self) -> tuple[Array, int] | None:
+        """A picture, and how many frames its time stamp shows to be missing before it."""
+        found, picture = self._capture.read()
+        if not found:
+            return None
+        stamp, dropped = self._capture.get(cv2.CAP_PROP_POS_MSEC), 0
+        if self._last_ms is not None and (step := stamp - self._last_ms) > 0:
+            if len(self._steps_ms) >= 3:
+                dropped = max(0, math.floor(step / statistics.median(self._steps_ms) + 0.3) - 1)
+            self._steps_ms.append(step)
+        self._last_ms = stamp
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), dropped
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+class Video(_Capture):
+    is_live = False
+
+    def __init__(self, settings: CameraSettings) -> None:
+        path = Path(settings.source)
+        if not path.is_file():
+            raise DeviceError(
+                f"The camera's source {path} is no file or folder. Correct it, or name a camera: usb:0, rtsp://...,"
+                " aravis:ADDRESS, gentl:SERIAL or simulated."
+            )
+        super().__init__(str(path.resolve()), cv2.CAP_FFMPEG, [], f"{path} can't be read as a video. Save it as MP4.")
+        self.frames = max(round(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+        self._start, self._fps = settings.start.timestamp() if settings.start else now(), settings.fps
+        self._count = 0
+
+    def read(self) -> Frame:
+        # A damaged packet fails one read, and the file goes on after it.
+        taken = next(filter(None, (self._next() for _ in range(100))), None)
+        if taken is None:
+            lost = (self.frames or 0) - self._count
+            raise Ended(lost if lost > max(3, 0.02 * self._count) else 0)  # a header's count is only an estimate
+        picture, dropped = taken
+        self._count += 1 + dropped
+        seconds = (self._count - 1) / self._fps if self._fps else (self._last_ms or 0) / 1000
+        return Frame(picture, self._start + seconds, dropped)
+
+
+class Rtsp(_Capture):
+    def __init__(self, settings: CameraSettings) -> None:
+        self._name, secret = settings.source.strip(), quote(password(settings.password_env, "camera") or "", safe="")
+        login = f"{quote(settings.username, safe='')}:{secret}@" if settings.username else ""
+        os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
+        super().__init__(
+            self._name.replace("://", f"://{login}", 1).replace("{password}", secret),
+            cv2.CAP_FFMPEG,
+            [
+                cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+                2 * _TIMEOUT_MS,
+                cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+                _TIMEOUT_MS,
+                cv2.CAP_PROP_N_THREADS,
+                1,
+            ],
+            f"The camera {self._name} gives no stream. Check its address, its power, and the user and password.",
+        )
+        # What was buffered while the stream was probed is seconds old, and comes without any wait.
+        for _ in range(300):
+            start = now()
+            if not self._capture.grab() or now() - start > 0.6 / min(float(self.read_back["fps"] or 30), 60):
+                break
+
+    def read(self) -> Frame:
+        start, taken = now(), self._next()
+        if taken is None or now() - start > 0.9 * _TIMEOUT_MS / 1000:  # a read that timed out may give an old frame
+            raise DeviceError(f"The stream of {self._name} has stopped.")
+        return Frame(taken[0], now(), taken[1])
+
+
+class Usb(_Capture):
+    def __init__(self, settings: CameraSettings) -> None:
+        self._name, address = settings.source, settings.address
+        self._is_windows = sys.platform == "win32"
+        backend = cv2.CAP_DSHOW if self._is_windows else cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
+        absent = (
+            f"There is no camera {self._name}. Plug it in, close other programs that use it, or try another number."
+        )
+        super().__init__(int(address) if address.isdecimal() else address, backend, [], absent)
+        try:
+            self._set_up(settings)
+        except DeviceError:
+            self.close()
+            raise
+
+    def _set_up(self, settings: CameraSettings) -> None:
+        """What the station leaves open is frozen as the camera has it after a moment's look at the scene."""
+        capture = self._capture
+        # Without a size, the camera's largest: OpenCV's own choice is 640x480.
+        for feature, side in zip(
+            (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT), settings.size_px or (10_000,) * 2, strict=True
+        ):
+            capture.set(feature, side)
+        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        if settings.fps:
+            capture.set(cv2.CAP_PROP_FPS, settings.fps)
+        for _ in range(10):
+            capture.grab()
+        manual = {
+            "exposure": capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, 0 if self._is_windows else 1),
+            "white_balance": capture.set(cv2.CAP_PROP_AUTO_WB, 0),
+            "focus": capture.set(cv2.CAP_PROP_AUTOFOCUS, 0),
+        }
+        if settings.exposure_us:  # DirectShow counts in powers of two of a second, and V4L2 in 100 microseconds
+            own = round(math.log2(settings.exposure_us / 1e6)) if self._is_windows else settings.exposure_us / 100
+            capture.set(cv2.CAP_PROP_EXPOSURE, own)
+        balance = cv2.CAP_PROP_WHITE_BALANCE_BLUE_U if self._is_windows else cv2.CAP_PROP_WB_TEMPERATURE
+        for feature, value in ((cv2.CAP_PROP_GAIN, settings.gain), (balance, settings.white_balance_k)):
+            if value is not None:
+                capture.set(feature, value)
+        exposure = capture.get(cv2.CAP_PROP_EXPOSURE)
+        taken = {
+            "exposure_us": 2**exposure * 1e6 if self._is_windows else 100 * exposure,
+            "gain": capture.get(cv2.CAP_PROP_GAIN),
+            "white_balance_k": capture.get(balance),
+            "fps": capture.get(cv2.CAP_PROP_FPS),
+        }
+        known = {name: value for name, value in taken.items() if value >= 0}
+        for name in taken:
+            if (wanted := getattr(settings, name)) is not None:
+                check_taken(name, wanted, known.get(name))
+        self.read_back = self._format() | known | {f"{n}_fixed": "yes" if own else "no" for n, own in manual.items()}
+        for wanted, name in zip(settings.size_px or (), ("width_px", "height_px"), strict=False):
+            check_taken("size_px", wanted, float(self.read_back[name] or 0))
+
+    def read(self) -> Frame:
+        if (taken := self._next()) is None:
+            raise DeviceError(f"The camera {self._name} gives no frames. Check its cable.")
+        return Frame(taken[0], now(), taken[1])

@@ -1,0 +1,1 @@
+"""The links over which results reach a plant."""

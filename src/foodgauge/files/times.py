@@ -1,0 +1,96 @@
+"""A sheet's column of times: numbers in a unit, clock times, or dates with times."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.types import Array
+from foodgauge.files.numbers import is_blank
+from foodgauge.files.sheets import Sheet, key
+
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
+_WORDS = {
+    "μs": "us", "micros": "us", "millis": "ms", "msec": "ms", "milliseconds": "ms", "sec": "s", "secs": "s",
+    "seconds": "s", "mins": "min", "minute": "min", "minutes": "min", "hr": "h", "hrs": "h", "hour": "h", "hours": "h",
+    "day": "d", "days": "d",
+}  # fmt: skip
+_TIME_NAMES = ("time", "t", "timestamp", "datetime", "date_time", "elapsed", "elapsed_time", "zeit", "utc", "clock")
+_CLOCK = re.compile(r"(?:(\d+) days?, )?(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]\.?m\.?)?", re.I)
+_DAY_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)\b")
+
+
+def time_unit(name: str) -> str:
+    """The unit in a column's name, or nothing.
+
+    >>> time_unit("Time (ms)"), time_unit("minutes"), time_unit("time")
+    ('ms', 'min', '')
+    """
+    word = key(name).rpartition("_")[2]
+    return word if word in SECONDS else _WORDS.get(word, "")
+
+
+def time_column(sheet: Sheet) -> str | None:
+    """The column that evidently holds the time."""
+    stems = {name: key(name).rpartition("_")[0] if time_unit(name) else key(name) for name in sheet.cells}
+    named = [name for name, stem in stems.items() if stem in _TIME_NAMES]
+    return next(iter(named or [name for name, stem in stems.items() if not stem and len(key(name)) > 1]), None)
+
+
+def read_times(sheet: Sheet, name: str) -> tuple[Array, str]:
+    """The values, with NaN for a blank, and their kind.
+
+    That is a unit of `SECONDS` or nothing for numbers, which stay as they are. It is `date` for seconds since 1970,
+    and `clock` for seconds since the first midnight.
+    """
+    texts = sheet.texts(name)
+    if not any(re.search(r"\d:\d\d|\d{4}-\d\d-\d\d", text) or _DAY_FIRST.match(text) for text in texts):
+        return np.array(sheet.numbers(name), float), time_unit(name)
+    filled = [index for index, text in enumerate(texts) if not is_blank(text)]
+    values = np.full(len(texts), np.nan)
+    if all(clocks := [_CLOCK.fullmatch(texts[index]) for index in filled]):
+        seconds = np.array([_clock_seconds(own) for own in clocks if own])
+        values[filled] = seconds + 86_400 * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -43_200)
+        return values, "clock"
+    values[filled] = _dates(
+        [texts[index] for index in filled], [f"{sheet.place(index)}, column '{name}'" for index in filled]
+    )
+    return values, "date"
+
+
+def _clock_seconds(match: re.Match[str]) -> float:
+    hour = int(match[2]) % 12 + 12 * (match[5][0].lower() == "p") if match[5] else int(match[2])
+    return 86_400 * int(match[1] or 0) + 3600 * hour + 60 * int(match[3]) + float((match[4] or "0").replace(",", "."))
+
+
+def _dates(texts: Sequence[str], places: Sequence[str]) -> list[float]:
+    """03/04 is read in the order that fits every row and keeps them closest. A time without a zone is local."""
+    from dateutil import parser
+
+    readings, failure = [], 0
+    for day_first in (True, False):
+        times = []
+        for text in texts:
+            try:
+                if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", text) or (
+                    (match := _DAY_FIRST.match(text)) and int(match[3 if day_first else 1]) > 12
+                ):
+                    raise ValueError
+                moment = parser.parse(text, dayfirst=day_first and bool(match), default=datetime(2000, 1, 1))
+                times.append(
+                    (moment if moment.tzinfo or moment.year > 1971 else moment.replace(tzinfo=UTC)).timestamp()
+                )
+            except (ValueError, OverflowError):
+                failure = max(failure, len(times))
+                break
+        else:
+            readings.append(times)
+            if not any(map(_DAY_FIRST.match, texts)):
+                break
+    if not readings:
+        raise InputError(
+            f"{places[failure]}: '{texts[failure]}' is no date and time like the others. Write 2026-09-14 08:30."
+        )
+    return min(readings, key=lambda times: max(times) - min(times))

@@ -1,0 +1,1 @@
+"""A conveyor: track, judge, sort and map its items."""

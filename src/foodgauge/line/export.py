@@ -1,0 +1,84 @@
+"""A line's run as a table, a sheet to label, or a map."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.types import Row
+from foodgauge.files.atomic import write_bytes
+from foodgauge.line.judging import UNMEASURED
+from foodgauge.line.yields import Track, YieldMap, collection, yield_map
+from foodgauge.runs.store import Run
+
+
+def _gps(run: Run) -> dict[str, Any]:
+    return next((own for start in run.facts["starts"][::-1] if (own := start["station"].get("gps"))), {})
+
+
+def _track(run: Run) -> Track:
+    return Track(*np.array(list(run.rows("SELECT * FROM fixes ORDER BY time"))).reshape(-1, 3).T)
+
+
+def item_table(run: Run) -> tuple[list[str], Iterator[Row]]:
+    """With GPS, each item has the place at which it left the ground."""
+    if not (gps := _gps(run)):
+        return run.facts["columns"], (row for _, row in run.records())
+    times = np.fromiter((time for (time,) in run.rows("SELECT time FROM records ORDER BY id")), float)
+    places = _track(run).positions(times - gps["delay_s"]).round(8)
+    rows = (
+        row | ({} if np.isnan(lat) else {"lat": float(lat), "lon": float(lon)})
+        for (_, row), (lat, lon) in zip(run.records(), places, strict=True)
+    )
+    return [*run.facts["columns"], "lat", "lon"], rows
+
+
+def run_map(run: Run) -> YieldMap | None:
+    """None where the station gave no swath."""
+    gps, mass = _gps(run), run.facts.get("mass")
+    if not (gps.get("swath_m") and mass):
+        return None
+    track = _track(run)
+    if len(track.time) < 2 or not run.spans:
+        raise InputError(f"{run.path} has no positions, since the receiver never had a fix.")
+    weighed = [
+        (time, float(row.get(mass[0]) or 0) * mass[1]) for time, row in run.records() if row["class"] != UNMEASURED
+    ]
+    times, masses = np.array(weighed).reshape(-1, 2).T
+    spans = np.maximum.accumulate(np.array(sorted(run.spans)).ravel()).reshape(-1, 2)
+    return yield_map(track, times - gps["delay_s"], masses, gps["swath_m"], gps["cell_m"], spans - gps["delay_s"])
+
+
+def geojson(run: Run, wants_items: bool) -> dict[str, Any]:
+    """The yield map, or else a point for each item. One without a fix has no geometry."""
+    if not wants_items and (own := run_map(run)):
+        return own.geojson()
+    features: list[Any] = []
+    for row in item_table(run)[1]:
+        lat, lon = row.pop("lat", None), row.pop("lon", None)
+        features.append((None if lat is None else {"type": "Point", "coordinates": [lon, lat]}, row))
+    return collection(features)
+
+
+def label_table(run: Run, sheet: Path, folder: Path) -> tuple[list[str], Iterator[Row]]:
+    """The kept crops, written into `folder`, and a sheet of them with an empty column for each model's target."""
+    if not run.value("SELECT count(*) FROM pictures"):
+        raise InputError(f"{run.path} holds no crops. Add a section [crops] to the station, and run it again.")
+    targets = list(dict.fromkeys(card["target"] for start in run.facts["starts"] for card in start["models"]))
+    facts = {"time": "time", "class": "line_class", "reject": "line_reject", "flags": "line_flags"}
+    facts |= {name: f"{name}_predicted" for name in (*targets, "anomaly_score") if name in run.facts["columns"][6:]}
+    facts |= {"mm_per_px": "mm_per_px"} if "mm_per_px" in run.facts["columns"] else {}
+
+    def rows() -> Iterator[Row]:
+        query = "SELECT id, records.data, pictures.data FROM pictures JOIN records ON id = record ORDER BY id"
+        for number, data, picture in run.rows(query):
+            row, name = json.loads(data), f"{run.facts['run_id']}-{number}"
+            write_bytes(photo := folder / f"{name}.jpg", picture)
+            image = photo.resolve()
+            image = image.relative_to(sheet.resolve().parent) if image.is_relative_to(sheet.resolve().parent) else image
+            yield {"image": image.as_posix(), "item": name, **{new: row.get(old) for old, new in facts.items()}}
+
+    return ["image", "item", *(targets or ["label"]), *facts.values()], rows()

@@ -1,0 +1,180 @@
+"""From an item's views to its measurements, each model's answer, and its class."""
+
+import statistics
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foodgauge.core import flags
+from foodgauge.core.errors import InputError, PhotoError, choices
+from foodgauge.core.recipe import Recipe
+from foodgauge.core.types import Array, Row
+from foodgauge.files.sheets import folded, unit_of
+from foodgauge.line.rules import Rules
+from foodgauge.line.settings import LineStation
+from foodgauge.line.tracking import View
+from foodgauge.model.file import ModelFile
+from foodgauge.model.predict import combined_prediction
+from foodgauge.vision import crop, masks, pipeline
+from foodgauge.vision.pipeline import Scene
+
+OUTCOME = ("id", "time", "class", "reject", "gate", "flags")
+UNMEASURED, PASS, REJECT = "unmeasured", "pass", "reject"
+_CRUMB = 0.02
+_KG = {"g": 1e-3, "kg": 1.0, "mg": 1e-6}
+
+
+@dataclass(frozen=True)
+class _Applied:
+    """A model, with its recipe as this station uses it."""
+
+    file: ModelFile
+    recipe: Recipe
+    columns: dict[str, str]
+    """Its outputs, and their names in a record."""
+
+
+class Judge:
+    def __init__(self, station: LineStation) -> None:
+        self._station, self.files = station, [ModelFile.read(path) for path in station.models]
+        self.finder = next((file for file in self.files if not file.card.recipe.whole_frame), None)
+        """The first model that takes items."""
+        base = station.recipe or (self.finder or next(iter(self.files), None) or Recipe())
+        recipe = base if isinstance(base, Recipe) else base.card.recipe
+        if recipe.whole_frame and station.count != "all":
+            recipe = recipe.changed(whole_frame=False)
+        recipe = recipe.changed(
+            features=sorted({"shape", *recipe.features}) if not recipe.whole_frame else recipe.features, crop=None
+        )
+        self.recipe = recipe.with_scale(mm_per_px=station.belt.mm_per_px) if station.belt.mm_per_px else recipe
+        self._models = list(map(self._applied, self.files))
+        trained = self.finder.card.photos.area_px if self.finder else None
+        self._areas = deque(trained[:1] * 10 if trained else (), maxlen=25)
+
+        outputs = [name for model in self._models for name in model.columns.values()]
+        if twice := [name for name in outputs if outputs.count(name) > 1]:
+            raise InputError(
+                f"Two of the station's models give '{twice[0]}'. Keep one, or train it under another name."
+            )
+        sizes = pipeline.columns(self.recipe, self.recipe.calibration.has_scale)
+        self.columns = list(
+            dict.fromkeys([*OUTCOME, *outputs, "frame", "views", *sizes, *["model_id"] * bool(self.files)])
+        )
+        self.labels = {
+            model.columns[card.target if card.classes else f"{card.target}_grade"]: card.classes or card.bands.names  # type: ignore[union-attr]
+            for model in self._models
+            if (card := model.file.card).classes or card.bands
+        }
+        self.numbers = [name for name in self.columns[len(OUTCOME) :] if name not in (*self.labels, "model_id")]
+        self.outputs = [name for name in outputs if name in self.numbers]
+        self._rules = Rules(station.rule, [*self.numbers, *self.labels, "flags"], self.labels)
+        masses = [(m.columns[m.file.card.target], m.file.card) for m in self._models if m.file.card.task == "number"]
+        self.mass = next(((name, _KG[unit_of(name)]) for name, _ in masses if unit_of(name) in _KG), None)
+        """The column that holds the mass, and its unit in kg."""
+        unruled = next(iter(self.labels.values()), (PASS,))
+        self.classes = list(dict.fromkeys([*(rule.name or REJECT for rule in station.rule), *unruled, UNMEASURED]))
+
+    def scene_in(self, picture: Array) -> Scene:
+        """In a photo, crumbs are known by the items beside them. An empty belt needs the memory of an item's size."""
+        scene = pipeline.locate(picture, self.recipe)
+        if self.recipe.find.min_area_px or not self._areas or self._station.count == "all":
+            return scene
+        least_px = _CRUMB * statistics.median(self._areas)
+        items = [item for item in scene.items if item.area_px >= least_px]
+        return replace(scene, items=items, rows=[{} for _ in items])
+
+    def class_named(self, name: str, place: str) -> str:
+        known = {folded(own): own for own in self.classes}
+        if folded(name) not in known:
+            raise InputError(f"{place}: no rule gives the class '{name}'. {choices(name, self.classes)}")
+        return known[folded(name)]
+
+    def _applied(self, file: ModelFile) -> _Applied:
+        card, recipe, ours = file.card, file.card.recipe, self.recipe.calibration
+        if recipe.calibration.lens not in (None, ours.lens):
+            raise InputError(
+                f"{file.name} corrects another lens than the station's recipe does. Train it with that one."
+            )
+        if self._station.belt.mm_per_px or (ours.has_scale and not recipe.calibration.has_scale):
+            recipe = recipe.with_scale(**ours.model_dump(include={"mm_per_px", "photo_px", "marker_mm", "coin_mm"}))
+        given = pipeline.columns(recipe, recipe.calibration.has_scale)
+        for name in [entry.name for entry in card.inputs] + ["mm_per_px"] * recipe.needs_scale:
+            if name not in given:
+                is_size = name in pipeline.columns(recipe, True)
+                remedy = "Give mm_per_px under [belt]." if is_size else "Train it on photos alone."
+                raise InputError(f"{file.name} takes '{name}', which this station's camera does not give. {remedy}")
+        rest = {"features", "crop"}
+        is_same = recipe.model_dump(exclude=rest) == self.recipe.model_dump(exclude=rest)
+        if is_same and not recipe.crop and set(recipe.features) <= set(self.recipe.features):
+            recipe = self.recipe
+        else:
+            recipe = recipe.changed(calibration={"lens": None})  # the frame is corrected already
+        is_taken = card.target in (*OUTCOME, "frame", "views", *pipeline.columns(self.recipe, True))
+        return _Applied(file, recipe, {name: f"model_{name}" if is_taken else name for name in card.output_columns})
+
+    def judge(self, views: Sequence[View], more_flags: str = "") -> Row:
+        """Without a whole view, or without an answer from every model, an item is `unmeasured`."""
+        row: Row = {"flags": more_flags}
+        is_measured = bool(views) and views[0].is_whole
+        self._areas.extend([views[0].item.area_px] if is_measured else [])
+        if views:
+            measured = pipeline.row_of(views[0].sight.scene, self.recipe, views[0].index)
+            row = {name: own for name, own in measured.items() if name != "number"} | {"views": len(views)}
+            row["flags"] = flags.join(row["flags"], more_flags)
+            row["model_id"] = ";".join(file.card.model_id for file in self.files) or None
+            for model in self._models:
+                answer = self._answer(model, views)
+                row["flags"], is_measured = flags.join(row["flags"], answer.pop("flags")), is_measured and bool(answer)
+                row |= {model.columns[name]: own for name, own in answer.items()}
+        if not is_measured:
+            return {"class": UNMEASURED, "reject": int(self._station.belt.unmeasured == REJECT), **row}
+        if rule := self._rules.first(row):
+            return {"class": rule.name or REJECT, "reject": int(rule.reject), **row}
+        return {"class": next((row[name] for name in self.labels), PASS), "reject": 0, **row}
+
+    def mass_kg(self, row: Row) -> float:
+        """That of an unmeasured item is unknown, and counts as none."""
+        return float(row.get(self.mass[0]) or 0) * self.mass[1] if self.mass and row["class"] != UNMEASURED else 0.0
+
+    def _answer(self, model: _Applied, views: Sequence[View]) -> Row:
+        card, inputs, words = model.file.card, list[Array](), ""
+        for view in views[:1] if card.network else views:  # a network's time is better spent on the next item
+            try:
+                scene, index = self._seen_by(model, view)
+            except PhotoError as error:
+                words = flags.join(words, error.flag)
+                continue
+            row = pipeline.row_of(scene, model.recipe, index)
+            words = words if inputs else flags.join(words, row["flags"])
+            if card.network:
+                inputs.append(pipeline.crops_in(scene, model.recipe, [index])[0])
+            elif np.isfinite(values := np.array([row.get(entry.name) for entry in card.inputs], float)).all():
+                inputs.append(values)
+        if not inputs or ({"edge", "clump"}.intersection(words.split(";")) and views[0].is_whole):
+            return {"flags": flags.join(words, "missing_input")}
+        answer = combined_prediction(model.file, np.array(inputs))
+        return answer | {"flags": flags.join(words, answer["flags"])}
+
+    def _seen_by(self, model: _Applied, view: View) -> tuple[Scene, int]:
+        """The item as the model's own recipe finds it. A model of whole frames gets the square around it."""
+        recipe, sight = model.recipe, view.sight
+        if recipe is self.recipe:
+            return sight.scene, view.index
+        if recipe.whole_frame and not self.recipe.whole_frame:
+            window = crop.window_of(view.item, 0, False)
+            square = crop.crop_of(sight.scene.picture, view.item, window, window.side, sight.scene.items)
+            return pipeline.locate(square, recipe.changed(region=None, calibration={"photo_px": None})), 0
+        is_found = (recipe.find, recipe.whole_frame) == (self.recipe.find, self.recipe.whole_frame)
+        if recipe not in sight.scenes:
+            sight.scenes[recipe] = pipeline.locate(
+                sight.scene.picture, recipe, found=sight.scene.items if is_found else None
+            )
+        scene = sight.scenes[recipe]
+        if is_found:
+            return scene, view.index
+        shares = [masks.shared_px(view.item, item) / max(view.item.area_px, item.area_px) for item in scene.items]
+        if max(shares, default=0) < 0.6:
+            raise PhotoError("the model's recipe does not find this item", "no_item")
+        return scene, int(np.argmax(shares))

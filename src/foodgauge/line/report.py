@@ -1,0 +1,156 @@
+"""The shift report, and the picture of a yield map."""
+
+import json
+from collections import Counter
+from datetime import datetime
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from foodgauge.core.clock import stamp
+from foodgauge.core.errors import counted
+from foodgauge.files.photos import encode, read_photo
+from foodgauge.line.judging import UNMEASURED
+from foodgauge.line.summary import Summary, duration, summary_of
+from foodgauge.line.yields import YieldMap
+from foodgauge.report.figures import BLUE, bars, plot
+from foodgauge.report.page import Figure, Figures, Gallery, Page, Section, Table, Text, number, share
+from foodgauge.runs.store import Run
+from foodgauge.station.report import event_section, station_section
+from foodgauge.vision.draw import fitted
+
+_GATES = {
+    "fired": "Sorted out by a gate",
+    "expired": "Not sorted out: the command expired",
+    "no_gate": "Not sorted out: no gate in its lane",
+    "run_ended": "Had not reached its gate when the run ended",
+    "not_driven": "Would have been sorted out, but this was a recording",
+}
+
+
+def map_picture(own: YieldMap, kind: str = "svg") -> bytes:
+    rate, area = number(own.figures["t_per_ha"]), number(own.figures["area_ha"])
+
+    def draw(axes: Axes) -> None:
+        cells = own.cells - own.cells.min(axis=0)
+        squares = (cells[:, None] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]])) * own.cell_m
+        known = own.t_per_ha[np.isfinite(own.t_per_ha)]
+        tiles = PolyCollection(
+            list(squares),
+            array=own.t_per_ha,
+            cmap="viridis",
+            edgecolors="face",
+            linewidths=0.2,
+            rasterized=len(cells) > 1500,
+        )
+        tiles.set_clim(*(np.percentile(known, [2, 98]) if len(known) else (0, 1)))
+        axes.add_collection(tiles)
+        axes.autoscale_view()
+        axes.set_aspect("equal", "datalim")
+        axes.set_title(f"{rate} t/ha on {area} ha, in cells of {own.cell_m:g} m")
+        axes.figure.colorbar(tiles, ax=axes, label="Yield (t/ha)", extend="both")
+
+    lon, lat = own.cells.min(axis=0) * own.cell_m / own.track.metres_per_degree + own.track.origin
+    return plot(draw, f"Metres east of {lon:.5f}°", f"Metres north of {lat:.5f}°", (8, 7), kind)
+
+
+def map_section(own: YieldMap) -> Section:
+    figures = own.figures
+    text = (
+        f"{number(figures['mass_t'])} t on {number(figures['area_ha'])} ha. Each cell is the mass from it over the area"
+        " swept in it, taking the swath as always full. A cell that was barely touched is blank."
+    )
+    text += f" Another {number(figures['unplaced_t'])} t came while there was no fix." * bool(own.unplaced_kg)
+    return Section("Yield map", [Text(text), Figures([Figure("yield-map", "", map_picture(own))], wide=True)])
+
+
+def shift_page(run: Run, own_map: YieldMap | None) -> str:
+    summary, mass = summary_of(run), run.facts.get("mass")
+    times, masses, by_class, words = [], [], Counter[str](), Counter[str]()
+    for time, row in run.records():
+        kg = float(row.get(mass[0]) or 0) * mass[1] if mass and row["class"] != UNMEASURED else 0.0
+        times.append(time)
+        masses.append(kg)
+        by_class[str(row["class"])] += kg  # type: ignore[assignment]
+        words.update(filter(None, str(row.get("flags", "")).split(";")))
+    sections = [Section("Totals", [_totals(summary, words)])]
+    if times:
+        rows = [
+            [name, f"{count:,}", share(count / summary.items), *[number(by_class[name], 4)] * bool(mass)]
+            for name, count in summary.classes.items()
+        ]
+        figures = [
+            _flow(run, times, masses if mass else None),
+            Figure("classes", "Items by class.", bars(summary.classes, "Items", 4.2)),
+        ]
+        if mass and (weighed := [kg / mass[1] for kg in masses if kg]):
+            figures.append(
+                Figure(
+                    "masses",
+                    "The measured items.",
+                    plot(lambda axes: axes.hist(weighed, min(40, len(weighed) // 4 + 3), color=BLUE), mass[0], "Items"),
+                )
+            )
+        table = Table(("Class", "Items", "Share", *["kg"] * bool(mass)), rows, (1, 2, 3))
+        sections.append(Section("Items", [table, Figures(figures)]))
+    sections += [map_section(own_map)] if own_map else []
+    sections += [event_section(run), *_rejects(run), station_section(run)]
+
+    spans, name = run.spans, run.facts["starts"][-1]["station"]["name"]
+    notes = ["This run has no end: it is still running, or was killed."] * (summary.stop_reason is None)
+    if spans and (idle := spans[-1][1] - spans[0][0] - summary.seconds) > 1:
+        notes.append(f"For {duration(idle)} no frames were judged. What passed then is in none of these figures.")
+    notes += [f"{link} has yet to take {counted(count, 'result')}." for link, count in summary.unsent.items()]
+    period = f"From {_minute(spans[0][0])} to {_minute(spans[-1][1])}." if spans else ""
+    banner = "Simulated: this belt was rendered. The figures say nothing about real food." * bool(summary.simulated)
+    return Page(f"Shift report: {name}", summary.sentence, sections, notes, banner, period).html()
+
+
+def _minute(time: float) -> str:
+    return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}"
+
+
+def _totals(summary: Summary, words: Counter[str]) -> Table:
+    rows = [
+        ("Items", f"{summary.items:,}"),
+        ("Rejected", f"{summary.rejected:,}"),
+        ("Not measured", f"{summary.unmeasured:,}"),
+    ]
+    rows += [(_GATES.get(name, name), f"{count:,}") for name, count in summary.gates.items()]
+    rows += [(f"Flagged {word}", f"{count:,}") for word, count in words.most_common()]
+    rows += [("Frames judged", f"{summary.frames:,}"), ("Frames lost", f"{summary.dropped_frames:,}")]
+    rows += [
+        (
+            "From frame to result: median and 99th percentile",
+            " and ".join(number(own, 2, "ms") for own in summary.latency_ms.values()),
+        )
+    ]
+    return Table(("", ""), rows, (1,))
+
+
+def _flow(run: Run, times: list[float], masses: list[float] | None) -> Figure:
+    first, last = min(times[0], *(own[0] for own in run.spans)), max(times[-1], *(own[1] for own in run.spans))
+    step = next((own for own in (5, 10, 30, 60, 300, 900, 3600) if (last - first) / own <= 40), 86_400)
+    edges = np.arange(0, last - first + step + 1e-6, step)
+    totals = np.histogram(np.subtract(times, first), edges, weights=masses)[0]
+    widths = np.maximum(np.diff(np.minimum(edges, last - first)), step / 2)
+    unit, name = (1, "Seconds") if step < 30 else (60, "Minutes") if step < 900 else (3600, "Hours")
+    svg = plot(
+        lambda axes: axes.stairs(3600 * totals / widths, edges / unit, fill=True, color=BLUE),
+        f"{name} from the start",
+        "kg/h" if masses else "Items an hour",
+    )
+    return Figure("flow", f"In steps of {duration(step)}.", svg)
+
+
+def _rejects(run: Run) -> list[Section]:
+    query = "SELECT id, time, records.data, pictures.data FROM pictures JOIN records ON id = record"
+    pictures = []
+    for record, time, data, picture in run.rows(
+        f"{query} WHERE json_extract(records.data, '$.reject') ORDER BY id DESC LIMIT 24"
+    ):
+        row = json.loads(data)
+        lines = [f"Item {record}: {row['class']}", stamp(time)[11:19], *filter(None, [row.get("flags")])]
+        pictures.append((encode(fitted(read_photo(picture, "A crop"), 1, 260), ".jpg"), lines))
+    return [Section("The latest rejects", [Gallery(pictures)])] if pictures else []

@@ -1,0 +1,82 @@
+"""The totals of a line's run."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foodgauge.core.errors import counted
+from foodgauge.line.judging import UNMEASURED
+from foodgauge.line.tally import Tally
+from foodgauge.runs.store import Run
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    stop_reason: str | None
+    """`end` of the source, `stopped` or `error`. None while it runs, and after it was killed."""
+    items: int
+    rejected: int
+    unmeasured: int
+    classes: dict[str, int]
+    mass_kg: float | None
+    """Of the measured items."""
+    seconds: float
+    """In which frames were judged."""
+    kg_per_h: float | None
+    frames: int
+    dropped_frames: int
+    latency_ms: dict[str, float | None]
+    gates: dict[str, int]
+    alarms: dict[str, int]
+    unsent: dict[str, int]
+    simulated: dict[str, Any] | None
+    """The truth of a simulated belt."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def sentence(self) -> str:
+        mass = "" if self.mass_kg is None else f" of {self.mass_kg:,.2f} kg"
+        rate = f", at {self.kg_per_h:,.0f} kg/h" if self.kg_per_h else ""
+        text = "Simulated: " * bool(self.simulated)
+        text += f"{counted(self.items, 'item')}{mass} in {duration(self.seconds)}{rate}."
+        text += f" Rejected: {self.rejected:,}."
+        text += f" {self.unmeasured:,} could not be measured{', and add no mass' * bool(mass)}." * bool(self.unmeasured)
+        text += f" Lost: {counted(self.dropped_frames, 'frame')}." * bool(self.dropped_frames)
+        return text + f" Alarms: {', '.join(self.alarms)}." * bool(self.alarms)
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(42.3), duration(4000)
+    ('42 s', '1 h 7 min')
+    """
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{seconds:.0f} s" if seconds < 120 else f"{hours} h {minutes} min".removeprefix("0 h ")
+
+
+def summary_of(run: Run) -> Summary:
+    tally, seconds = Tally(**run.facts.get("tally", {})), sum(last - first for first, last in run.spans)
+    mass_kg = round(tally.mass_kg, 4) if run.facts.get("mass") else None
+    is_simulated = any(start["station"]["camera"]["source"] == "simulated" for start in run.facts.get("starts", []))
+    return Summary(
+        run=str(run.path),
+        stop_reason=run.facts.get("stop_reason"),
+        items=tally.items,
+        rejected=tally.rejected,
+        unmeasured=tally.classes.get(UNMEASURED, 0),
+        classes={name: count for name in run.facts.get("classes", []) if (count := tally.classes.get(name))},
+        mass_kg=mass_kg,
+        seconds=round(seconds, 3),
+        kg_per_h=round(3600 * mass_kg / seconds, 1) if mass_kg is not None and seconds else None,
+        frames=tally.frames,
+        dropped_frames=tally.dropped,
+        latency_ms={"median": tally.latency_ms(0.5), "p99": tally.latency_ms(0.99)},
+        gates=dict(tally.gates),
+        alarms=dict(run.rows("SELECT name, count(*) FROM events WHERE kind IN ('alarm', 'fault') GROUP BY name")),
+        unsent={
+            name: tally.items - own for name, own in run.facts.get("acknowledged", {}).items() if own < tally.items
+        },
+        simulated=run.facts.get("simulated", {"items": None}) if is_simulated else None,
+    )

@@ -1,0 +1,237 @@
+"""What a conveyor does with each frame: find, track, judge, record, and fire the gates."""
+
+from foodgauge.core import flags
+from foodgauge.core.clock import now, stamp
+from foodgauge.core.errors import InputError, PhotoError
+from foodgauge.core.types import Row
+from foodgauge.devices.cameras.base import Frame
+from foodgauge.files.photos import encode
+from foodgauge.line.course import Course
+from foodgauge.line.drift import Drift
+from foodgauge.line.judging import UNMEASURED
+from foodgauge.line.plant import Plant
+from foodgauge.line.rig import LineRig
+from foodgauge.line.tally import Tally
+from foodgauge.line.tracking import Crossing, Tracker, snapshot
+from foodgauge.model.predict import is_other_resolution
+from foodgauge.runs.store import RunWriter
+from foodgauge.vision import crop
+from foodgauge.vision.pipeline import Scene
+
+_LINGER_S = 10.0
+"""An alarm about passing trouble stands for so long."""
+
+
+class LineWork:
+    stop_reason = ""
+
+    def __init__(self, rig: LineRig, run: RunWriter) -> None:
+        self._rig, self._run, self._station, self._judge = rig, run, rig.station, rig.judge
+        self._health, self._gates, self._is_film = rig.health, rig.gates, rig.station.count == "crossing"
+        calibration = rig.judge.recipe.calibration
+        self.takes_any_size = rig.station.count == "all" and not calibration.mm_per_px
+        self.tally, self.plant = Tally(**run.facts.get("tally", {})), Plant(rig, run)
+        self.scene: Scene | None = None
+        self.course: Course | None = None
+        self.seen = 0
+        """Frames that showed an item."""
+        finder = rig.judge.finder
+        self._drift = Drift(
+            finder.card.photos if finder else None, rig.health, bool(calibration.marker_mm or calibration.coin_mm)
+        )
+        self._tracker: Tracker | None = None
+        self._mm_per_px, self._time, self._period = calibration.mm_per_px or 0.0, 0.0, 0.0
+        self._arrivals, self._troubles = list[float](), dict[str, float]()
+        self._compared: tuple[float, float] | None = None
+        self._pictures: int = run.value("SELECT count(*) FROM pictures")
+        source = rig.station.camera.source
+        self._done_before = run.facts.get("frames_done", {}).get(source, -1) if not rig.is_live else -1
+        self._number = self._done_before
+        run.add_fixes(rig.fixes)
+
+    def take(self, frame: Frame, number: int) -> bool:
+        """After a resume, frames that were done are only tracked, so that each item is still recorded once."""
+        is_old = not self._run.add_photo(frame.name) if frame.name else number <= self._done_before
+        self._period, self._time, self._number = (
+            min(max(frame.time - self._time, 0), 0.2),
+            frame.time,
+            max(number, self._number),
+        )
+        if is_old and not self._is_film:
+            return False
+        self._prepare(frame)
+        is_sought = not self._tracker or self._tracker.follow(frame.picture, 1 + frame.dropped)
+        scene = self._locate(frame) if is_sought else None
+        crossings = self._crossings(scene, frame) if scene else []
+        if is_old:
+            return False
+        self.tally.frames, self.tally.dropped = self.tally.frames + 1, self.tally.dropped + frame.dropped
+        if scene:
+            self._drift.see_frame(scene, self._is_film)
+        for crossing in crossings:
+            self._record(crossing, frame)
+        if self._station.count == "nearest":  # each trigger is an item, though its photo be lost or empty
+            for flag in ["no_photo"] * min(frame.dropped, 100) + ["no_item"] * (not crossings):
+                self._record(Crossing([], 0.0, 0.5), frame, flag)
+        return bool(self._arrivals)
+
+    def _prepare(self, frame: Frame) -> None:
+        if self.course is None or self.takes_any_size:
+            self.course = self._rig.course_for(frame.picture)
+            self._warn_of_resolution(frame)
+        if self._is_film and not self._tracker:
+            nearest_mm = min((gate.distance_mm for gate in self._station.gate), default=float("inf"))
+            self._tracker = Tracker(self.course, 0.5 * nearest_mm / (self._mm_per_px or 1))
+
+    def _locate(self, frame: Frame) -> Scene | None:
+        try:
+            self.scene = scene = self._judge.scene_in(frame.picture)
+        except PhotoError as error:
+            if error.flag == "wrong_size" and not self.scene:
+                raise InputError(f"The camera's frame does not fit the recipe: {error}") from None
+            self._health.set("recipe", f"A frame can't be judged: {error}", is_fault=True)
+            return None
+        self._health.set("recipe", "")
+        self._mm_per_px = scene.scale.mm_per_px if scene.scale else self._mm_per_px
+        self.seen += bool(scene.items)
+        return scene
+
+    def _warn_of_resolution(self, frame: Frame) -> None:
+        """A model that learnt from crops knows no frame size."""
+        size = frame.picture.shape[1], frame.picture.shape[0]
+        others = [
+            file.name
+            for file in self._judge.files
+            if len(file.card.photos.sizes_px) <= 3
+            and not file.card.recipe.whole_frame
+            and is_other_resolution(file.card, size)
+        ]
+        text = "The frames are {}x{}, and {} was trained on another size.".format(*size, " and ".join(others))
+        self._health.set("frame_size", f"{text} Set the camera back, or train it again." * bool(others))
+
+    def _crossings(self, scene: Scene, frame: Frame) -> list[Crossing]:
+        assert self.course is not None
+        if not (tracker := self._tracker):
+            return snapshot(scene, self.course, self._station.count == "all")
+        crossings = tracker.update(scene)
+        if tracker.is_too_fast:
+            self._trouble(
+                "tracking",
+                "Items move too far between frames to be followed surely, so the count may be wrong. Raise the frame"
+                ' rate or slow the belt. For separate photos, give count = "all" under [belt].',
+            )
+        if tracker.backward_px > 3 * self.course.length and tracker.shift_px < 0:
+            self._trouble("direction", f'The belt runs against its direction, "{self._station.belt.direction}".')
+        if self._gates.is_waiting and not (tracker.travel.is_measured or self._rig.encoder):
+            self._trouble(
+                "travel",
+                "The belt's travel can't be seen, so gates go by its last speed. Mark the belt, or add an encoder.",
+            )
+        self._compare_with_encoder(tracker, frame.time)
+        return crossings
+
+    def _compare_with_encoder(self, tracker: Tracker, time: float) -> None:
+        """Over a few lengths of the view, the encoder and the picture must agree on the travel."""
+        if not (self._rig.encoder and self._mm_per_px and tracker.travel.by_surface) or self._rig.encoder.problem:
+            self._compared = None
+            return
+        both = tracker.travel.px * self._mm_per_px, self._rig.encoder.travel_mm(time)
+        self._compared = self._compared or both
+        seen, counted = both[0] - self._compared[0], both[1] - self._compared[1]
+        if abs(seen) > 4 * tracker.course.length * self._mm_per_px:
+            self._compared = both
+            text = f"The picture shows {seen:,.0f} mm of travel, and the encoder {counted:,.0f}."
+            self._health.set("encoder_scale", f"{text} Check the camera's height." * (abs(counted / seen - 1) > 0.04))
+
+    def _travel_mm(self, time: float) -> float:
+        if self._rig.encoder:
+            return self._rig.encoder.travel_mm(time)
+        return self._tracker.travel.px * self._mm_per_px if self._tracker else 0.0
+
+    def _record(self, crossing: Crossing, frame: Frame | None, flag: str = "") -> None:
+        for view in crossing.views[:1]:
+            self._drift.see_item(view)
+        other_size = "frame_size" in self._health.alarms and "resolution"
+        row = self._judge.judge(crossing.views, flags.join(flag, self._drift.flags, other_size))
+        post = self._gates.post_for(row, crossing.across)
+        gate = "due" if post else "no_gate" if row["reject"] and self._gates.posts else None
+        row |= {
+            "time": stamp(self._time),
+            "frame": frame.name if frame and frame.name else self._number + 1,
+            "gate": gate,
+        }
+        number = self._run.add_record(self._time, row)
+        if post:
+            line_mm = self._travel_mm(self._time) - crossing.beyond_px * self._mm_per_px
+            length_px = sum(view.box[1] - view.box[0] for view in crossing.views[:1])
+            self._gates.expect(post, number, line_mm, length_px * self._mm_per_px)
+        elif gate:
+            self._count_gate(gate)
+        self._keep_crop(number, row, crossing)
+        tally = self.tally
+        tally.items, tally.rejected = tally.items + 1, tally.rejected + int(row["reject"] or 0)
+        tally.mass_kg += self._judge.mass_kg(row)
+        tally.classes[str(row["class"])] += 1
+        self._arrivals.append(frame.arrived if frame else now())
+
+    def _keep_crop(self, number: int, row: Row, crossing: Crossing) -> None:
+        """At the frame's own resolution, with room around it and without its neighbours."""
+        crops = self._station.crops
+        if crops and crossing.views and (crops.keep == "all" or row["reject"] or row["class"] == UNMEASURED):
+            scene, item = crossing.views[0].sight.scene, crossing.views[0].item
+            self._run.add_picture(
+                number, encode(crop.cut_out(scene.picture, item, scene.items), ".jpg", 95), self._pictures >= crops.most
+            )
+            self._pictures = min(self._pictures + 1, crops.most)
+
+    def _trouble(self, name: str, text: str) -> None:
+        self._troubles[name] = self._time
+        self._health.set(name, text)
+
+    def _count_gate(self, outcome: str) -> None:
+        self.tally.gates[outcome] += 1
+        if outcome in ("expired", "no_gate"):
+            cause = "was too late" if outcome == "expired" else "covers no lane where it lay"
+            self._trouble("gate", f"An item was not sorted out, since its gate {cause}.")
+
+    def lose_sight(self, outcome: str = "expired") -> None:
+        for crossing in self._tracker.finish() if self._tracker else []:
+            self._record(crossing, None)
+        if not self._rig.encoder:
+            self._gates.abandon(outcome)
+
+    def lost(self, frames: int) -> None:
+        self.tally.dropped += frames
+
+    def finish(self) -> None:
+        self.lose_sight("run_ended")
+        self._gates.abandon("run_ended")
+
+    def tick(self) -> bool:
+        if self._rig.encoder:
+            self._gates.advance(moment := now() - 0.015, self._travel_mm(moment), 0.035 + self._period)
+        elif self._tracker and self._gates.posts and self._time != self._gates.time:
+            self._gates.advance(self._time, self._travel_mm(self._time), self._period * (2 if self._rig.is_live else 1))
+        if not self._health.is_working and self.course:
+            self._gates.note_unjudged(0.1 * self.course.length * self._mm_per_px)
+        return bool(self._arrivals)
+
+    def save(self) -> None:
+        for number, outcome in self._gates.outcomes():
+            self._run.amend(number, {"gate": outcome})
+            self._count_gate(outcome)
+        moment = now() if self._rig.is_live else self._time
+        for name in [name for name, time in self._troubles.items() if moment - time > _LINGER_S]:
+            del self._troubles[name]
+            self._health.set(name, "")
+        while self._rig.receiver and self._rig.receiver.fixes:
+            self._run.add_fixes([self._rig.receiver.fixes.popleft()])
+        done = self._run.facts.get("frames_done", {}) | {self._station.camera.source: self._number}
+        self._run.note(tally=self.tally.saved(), frames_done=done, acknowledged=self.plant.acknowledged)
+
+    def saved(self) -> None:
+        """Only now may the plant learn of the new records."""
+        self.plant.publish(self.tally.items)
+        for arrived in self._arrivals:
+            self.tally.add_latency(now() - arrived)
+        self._arrivals.clear()

@@ -1,0 +1,1 @@
+"""The run: one SQLite file, written as things happen."""

@@ -1,0 +1,223 @@
+"""Write and read a run. `docs/run-file.md` describes the tables."""
+
+import json
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.types import Row
+from foodgauge.core.version import __version__
+from foodgauge.files.atomic import check_output, replacing
+
+FORMAT = 1
+SUFFIXES = (".sqlite", ".sqlite3", ".db")
+_OURS = 0x66646772
+_SCHEMA = f"""
+    PRAGMA application_id = {_OURS};
+    PRAGMA user_version = {FORMAT};
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE records (id INTEGER PRIMARY KEY, time REAL NOT NULL, data TEXT NOT NULL);
+    CREATE TABLE readings (time REAL NOT NULL, data TEXT NOT NULL);
+    CREATE TABLE events (time REAL NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE spans (id INTEGER PRIMARY KEY, first REAL NOT NULL, last REAL NOT NULL);
+    CREATE TABLE pictures (record INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE fixes (time REAL PRIMARY KEY, lat REAL NOT NULL, lon REAL NOT NULL);
+    CREATE TABLE photos (name TEXT PRIMARY KEY);
+"""
+
+
+class Run:
+    """An open run, to read. It may still be running."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError(f"There is no run {path}. Check the name.")
+        with self._explained("read"):
+            self._db = sqlite3.connect(path, check_same_thread=False)
+            try:
+                ours, version = (self.value(f"PRAGMA {name}") for name in ("application_id", "user_version"))
+                if ours != _OURS:
+                    raise InputError(f"{path} is not a foodgauge run. Give the file that `line` or `dry` wrote.")
+                if version > FORMAT:
+                    raise InputError(f"{path} has run format {version}, newer than this foodgauge reads. Upgrade it.")
+                self.facts: dict[str, Any] = {name: json.loads(own) for name, own in self.rows("SELECT * FROM facts")}
+            except BaseException:
+                self._db.close()
+                raise
+
+    @contextmanager
+    def _explained(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"Can't {verb} the run {self.path}: {error}. Check the file, and the disk.") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def hold_still(self) -> None:
+        """From now on, see a running run as it is at this moment."""
+        self._db.execute("BEGIN")
+        self.facts = {name: json.loads(own) for name, own in self.rows("SELECT * FROM facts")}
+
+    def rows(self, query: str, *values: object) -> Iterator[Any]:
+        with self._explained("read"):
+            yield from self._db.execute(query, values)
+
+    def value(self, query: str, *values: object) -> Any:
+        return next((row[0] for row in list(self.rows(query, *values))), None)
+
+    def records(self, after: int = 0, most: int = -1) -> Iterator[tuple[float, Row]]:
+        """Each record's time, and its row."""
+        for number, time, data in self.rows("SELECT * FROM records WHERE id > ? ORDER BY id LIMIT ?", after, most):
+            yield time, {"id": number, **json.loads(data)}
+
+    @property
+    def count(self) -> int:
+        return int(self.value("SELECT max(id) FROM records") or 0)
+
+    @property
+    def spans(self) -> list[tuple[float, float]]:
+        """The stretches of time in which frames were judged."""
+        return list(self.rows("SELECT first, last FROM spans ORDER BY id"))
+
+
+class RunWriter(Run):
+    """What is added becomes visible, and survives a kill, at `commit`."""
+
+    def __init__(self, path: Path, kind: str, resume: bool) -> None:
+        run_path(path, resume)
+        self.is_new, self._lock_path = not path.exists(), Path(f"{path}-lock")
+        self._lock = sqlite3.connect(self._lock_path, timeout=0, check_same_thread=False)
+        try:
+            self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            self._lock.close()
+            raise InputError(f"{path} is being written by a station that still runs. Stop that one first.") from None
+        try:
+            self._open(path, kind)
+        except BaseException:
+            self._unlock()
+            raise
+
+    def _open(self, path: Path, kind: str) -> None:
+        self.path = path
+        if self.is_new:
+            for ending in ("-wal", "-shm"):  # those of a deleted run would be taken for this one's
+                Path(f"{path}{ending}").unlink(missing_ok=True)
+            facts = {"kind": kind, "run_id": secrets.token_hex(6), "foodgauge": __version__}
+            with self._explained("write"), replacing(path) as draft, closing(sqlite3.connect(draft)) as db, db:
+                db.executescript(_SCHEMA)
+                db.executemany(
+                    "INSERT INTO facts VALUES (?, ?)", [(name, json.dumps(own)) for name, own in facts.items()]
+                )
+        super().__init__(path)
+        if self.facts["kind"] != kind:
+            self._db.close()
+            raise InputError(f"{path} is the run of a {self.facts['kind']}, not of a {kind}. Give another name.")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def _write(self, statement: str, *values: object) -> int:
+        with self._explained("write"):
+            return self._db.execute(statement, values).lastrowid or 0
+
+    def note(self, **facts: object) -> None:
+        for name, value in facts.items():
+            self.facts[name] = value
+            self._write("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
+
+    def add_record(self, time: float, row: Row) -> int:
+        return self._write("INSERT INTO records VALUES (NULL, ?, ?)", time, _text(row))
+
+    def amend(self, record: int, row: Row) -> None:
+        self._write("UPDATE records SET data = json_patch(data, ?) WHERE id = ?", _text(row), record)
+
+    def add_reading(self, time: float, row: Row) -> None:
+        self._write("INSERT INTO readings VALUES (?, ?)", time, _text(row))
+
+    def add_event(self, time: float, kind: str, name: str, text: str) -> None:
+        self._write(
+            "INSERT INTO events VALUES (?, ?, ?, ?)", time, kind, name, text.encode("utf-8", "replace").decode()
+        )
+
+    def add_span(self, first: float, last: float, number: int | None) -> int:
+        """A new one, or the one with that number made longer."""
+        return self._write("REPLACE INTO spans VALUES (?, ?, ?)", number, first, last)
+
+    def add_picture(self, record: int, data: bytes, drop_oldest: bool = False) -> None:
+        if drop_oldest:
+            self._write("DELETE FROM pictures WHERE record = (SELECT min(record) FROM pictures)")
+        self._write("INSERT INTO pictures VALUES (?, ?)", record, data)
+
+    def add_fixes(self, fixes: Iterable[tuple[float, float, float]]) -> None:
+        for fix in fixes:
+            self._write("REPLACE INTO fixes VALUES (?, ?, ?)", *fix)
+
+    def add_photo(self, name: str) -> bool:
+        """Whether a folder's photo is new to this run."""
+        before = self._db.total_changes
+        self._write("INSERT OR IGNORE INTO photos VALUES (?)", ascii(name))
+        return self._db.total_changes > before
+
+    def commit(self) -> None:
+        with self._explained("write"):
+            self._db.commit()
+
+    def close(self) -> None:
+        super().close()
+        self._unlock()
+
+    def _unlock(self) -> None:
+        self._lock.close()
+        self._lock_path.unlink(missing_ok=True)
+
+
+def run_path(output: str | os.PathLike[str] | None, resume: bool) -> Path:
+    """Where a run may be written. Without a name, it is called after this moment."""
+    if output is None and resume:
+        raise InputError("--resume goes on with a run. Name it with -o.")
+    path = Path(output or f"run-{datetime.now():%Y%m%d-%H%M%S}.sqlite")
+    if path.exists() and not resume:
+        raise InputError(f"{path} exists already. Give --resume to go on with it, or another name.")
+    if not path.exists():
+        check_output(path, SUFFIXES)
+    return path
+
+
+def _text(row: Row) -> str:
+    """JSON has no NaN, and an empty value needs no room."""
+    return json.dumps({name: own for name, own in row.items() if own is not None and own == own}, separators=(",", ":"))
+
+
+class Outbox:
+    """The records that one link has yet to deliver, read in that link's thread."""
+
+    def __init__(self, path: Path, acknowledged: int, latest: int) -> None:
+        self._run, self.acknowledged, self.latest = Run(path), acknowledged, latest
+
+    @property
+    def count(self) -> int:
+        return self.latest - self.acknowledged
+
+    def first(self, most: int) -> list[Row]:
+        return [row for _, row in self._run.records(self.acknowledged, min(most, self.count))] if self.count else []
+
+    def acknowledge(self, number: int) -> None:
+        self.acknowledged = max(self.acknowledged, number)
+
+    def close(self) -> None:
+        self._run.close()

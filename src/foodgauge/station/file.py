@@ -1,0 +1,77 @@
+"""The part of a station file that a line and a dryer share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from foodgauge.core.errors import InputError
+from foodgauge.core.recipe import NAMED, Recipe
+from foodgauge.core.settings import NotNegative, OneOrMore, Positive, Section
+from foodgauge.devices.cameras.base import CameraSettings, kind_of
+from foodgauge.devices.points import Point
+from foodgauge.files.recipes import read_recipe, recipe_from
+from foodgauge.files.settings import beside, read_settings
+
+
+class Lamp(Section):
+    output: Point
+    level_pct: Annotated[float, Field(gt=0, le=100)] = 100.0
+    warm_up_s: NotNegative = 1.0
+    timeout_s: Positive = 60.0
+
+
+class Heartbeat(Section):
+    output: Point
+
+
+class Station(Section):
+    name: str = ""
+    recipe: Recipe | None = None
+    models: Annotated[tuple[Path, ...], OneOrMore] = ()
+    camera: CameraSettings | None = None
+    lamp: Lamp | None = None
+    heartbeat: Heartbeat | None = None
+
+    @classmethod
+    def read(cls, path: Path, source: str | None = None) -> Self:
+        """The paths in the file count from its folder. A `source` replaces its camera's."""
+        settings = read_settings(path)
+        settings.setdefault("name", path.stem)
+        cls._resolve(settings, path)
+        if source and isinstance(camera := settings.setdefault("camera", {}), dict):
+            camera.setdefault("source", source)
+        station = cls.parse(settings, str(path))
+        return (
+            station.model_copy(update={"camera": station.camera.with_source(source)})
+            if source and station.camera
+            else station
+        )
+
+    @classmethod
+    def _resolve(cls, settings: dict[str, Any], path: Path) -> None:
+        recipe, models = settings.get("recipe"), settings.get("models", [])
+        if isinstance(recipe, dict):
+            settings["recipe"] = recipe_from(recipe, path)
+        elif isinstance(recipe, str):
+            if recipe.lower() not in NAMED and not beside(path, recipe).is_file():
+                raise InputError(
+                    f"{path}: the recipe '{recipe}' is neither a file beside it nor one of {', '.join(NAMED)}."
+                )
+            settings["recipe"] = read_recipe(recipe if recipe.lower() in NAMED else beside(path, recipe))
+        settings["models"] = [beside(path, name) for name in (models if isinstance(models, list) else [models])]
+        resolve(settings, "camera", "cti", path)
+        if (
+            isinstance(camera := settings.get("camera"), dict)
+            and kind_of(source := str(camera.get("source"))) == "file"
+        ):
+            resolve(settings, "camera", "source", path, when="://" not in source)
+
+    def settings(self) -> dict[str, Any]:
+        """As it is run, with every default. It holds no password, since a station file can't."""
+        return self.model_dump(mode="json", exclude_none=True, by_alias=True)
+
+
+def resolve(settings: dict[str, Any], section: str, key: str, path: Path, when: bool = True) -> None:
+    if when and isinstance(own := settings.get(section), dict) and isinstance(own.get(key), str):
+        own[key] = str(beside(path, own[key]))

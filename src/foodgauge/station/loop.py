@@ -1,0 +1,198 @@
+"""The one loop that feeds a station's work with frames, and writes down what happens."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from foodgauge.core.clock import now, stamp
+from foodgauge.core.errors import InputError, counted
+from foodgauge.devices.cameras.base import Ended, Frame
+from foodgauge.model.file import ModelFile
+from foodgauge.runs.store import RunWriter
+from foodgauge.station.rig import Rig
+
+_SAVE_S = 0.25
+
+
+class Work(Protocol):
+    takes_any_size: bool
+    stop_reason: str
+    """Set when it is done."""
+
+    def take(self, frame: Frame, number: int) -> bool:
+        """Whether that added something to the run that must be committed now."""
+
+    def lose_sight(self) -> None:
+        """The next frame will not follow on the last."""
+
+    def lost(self, frames: int) -> None:
+        """Frames that came to nothing, beyond those that a frame says were dropped before it."""
+
+    def tick(self) -> bool:
+        """Called after each frame, and while there is none. Returns as `take` does."""
+
+    def save(self) -> None:
+        """The run is about to be committed."""
+
+    def saved(self) -> None:
+        """It has been."""
+
+
+class Loop:
+    def __init__(self, rig: Rig, run: RunWriter, work: Work) -> None:
+        self._rig, self._run, self._work = rig, run, work
+        self.frames = self.dropped = 0
+        """Since this start."""
+        self.time, self.reason = now(), ""
+        self._span: tuple[float, float, int | None] | None = None
+        self._last_drop = self._next_save = -float("inf")
+
+    def run(self, stop: threading.Event, show: Callable[[], None]) -> None:
+        """Until the source or the work ends, or `stop` is set."""
+        rig, health, work = self._rig, self._rig.health, self._work
+        while not (stop.is_set() or work.stop_reason):
+            try:
+                frame = rig.camera.read() if rig.camera else None
+            except Ended as end:
+                self._drop(end.args[0])
+                work.lost(end.args[0])
+                self.reason = "end"
+                return
+            if not rig.camera:
+                stop.wait(0.02)
+            self.time = frame.time if frame else now() if rig.is_live else self.time
+            health.set("camera", rig.camera.problem if rig.camera else "", is_fault=True)
+            rig.watch()
+            is_urgent = False
+            if "camera" in health.alarms or (frame and not self._fits(frame)):
+                self._break_off()
+                work.lost(1 + frame.dropped if frame else 0)
+            elif frame:
+                self._drop(frame.dropped)
+                is_urgent = work.take(frame, self.frames + self.dropped)
+                self.frames += 1
+            self._extend_span(bool(frame))
+            is_urgent |= work.tick()
+            health.feed()
+            if is_urgent or now() >= self._next_save:
+                self.save()
+                show()
+        self.reason = work.stop_reason or "stopped"
+
+    @contextmanager
+    def ending(self) -> Iterator[None]:
+        """However the block ends, the devices are left safe first, and then the run is told."""
+        try:
+            with self._rig:
+                yield
+        except BaseException as error:
+            self.reason = "error"
+            self._rig.health.event("stop", self.reason, f"{type(error).__name__}: {error}")
+            with suppress(InputError):  # the error may be that of the run's own disk
+                self._run.note(stop_reason=self.reason)
+                self.save()
+            raise
+        self._rig.health.event("stop", self.reason, "")
+        self._run.note(stop_reason=self.reason)
+        self.save()
+
+    def save(self) -> None:
+        self._rig.health.write(self._run, self.time)
+        self._write_span()
+        self._work.save()
+        self._run.commit()
+        self._work.saved()
+        self._next_save = now() + _SAVE_S
+
+    def _fits(self, frame: Frame) -> bool:
+        """Sizes in pixels, and the scale, hold for the first frame's size alone."""
+        size = list(frame.picture.shape[1::-1])
+        if "frame_px" not in self._run.facts:
+            self._run.note(frame_px=size)
+        first = self._run.facts["frame_px"]
+        text = (
+            "The frames are now {}x{}, but the calibration is for {}x{}, so they are not judged. Set the camera back."
+        )
+        is_other = size != first and not self._work.takes_any_size
+        self._rig.health.set("resolution", text.format(*size, *first) if is_other else "", is_fault=True)
+        return not is_other
+
+    def _drop(self, count: int) -> None:
+        self.dropped += count
+        if count:
+            if self.time - self._last_drop > 10:
+                self._rig.health.event(
+                    "note", "dropped", f"Lost {counted(count, 'frame')}; {self.dropped:,} since the start."
+                )
+            self._last_drop = self.time
+
+    def _break_off(self) -> None:
+        if self._span:
+            self._work.lose_sight()
+
+    def _extend_span(self, has_frame: bool) -> None:
+        if self._rig.health.alarms.keys() & {"camera", "resolution", "dark"}:
+            self._write_span()
+            self._span = None
+        elif self._span:
+            self._span = min(self._span[0], self.time), max(self._span[1], self.time), self._span[2]
+        elif has_frame or self._rig.is_live:
+            self._span = self.time, self.time, None
+
+    def _write_span(self) -> None:
+        if self._span:
+            self._span = *self._span[:2], self._run.add_span(*self._span)
+
+
+@contextmanager
+def recording(
+    path: Path, kind: str, resume: bool, rig: Rig, models: Sequence[ModelFile], facts: Mapping[str, object]
+) -> Iterator[RunWriter]:
+    """The run, with the station as it is started. A new one that is refused before its first record leaves no file."""
+    with RunWriter(path, kind, resume) as run:
+        for name, own in facts.items():
+            before = run.facts.get(name)
+            if name in ("columns", "classes") and isinstance(own, list):
+                own = list(dict.fromkeys([*(before or []), *own]))
+            run.note(**{name: own})
+        cards = [
+            model.card.model_dump(mode="json", include={"model_id", "target", "validation", "note"}) for model in models
+        ]
+        start = {"time": stamp(now()), "station": rig.station.settings(), "devices": rig.found, "models": cards}
+        run.note(starts=[*run.facts.get("starts", []), start], stop_reason=None)
+        rig.health.event("start", "new" if run.is_new else "resumed", "")
+        run.commit()
+        try:
+            yield run
+        except InputError:
+            if run.is_new and not run.count and not run.value("SELECT count(*) FROM readings"):
+                run.close()
+                path.unlink()
+            raise
+
+
+@contextmanager
+def stopping_on_signals(stop: threading.Event, also: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Ctrl-C, a closed terminal or a shutdown ends the run in good order."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def handle(*_: object) -> None:
+        also()
+        stop.set()
+
+    names = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    before = {
+        name: signal.signal(name, handle)
+        for name in names
+        if signal.getsignal(name) != signal.SIG_IGN or name == signal.SIGINT
+    }
+    try:
+        yield
+    finally:
+        for name, handler in before.items():
+            signal.signal(name, handler)

@@ -1,0 +1,133 @@
+"""The devices of a station, opened together and closed in reverse."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from foodgauge.core.clock import now
+from foodgauge.core.errors import DeviceError, InputError
+from foodgauge.devices.cameras.base import Camera
+from foodgauge.devices.points import Output, Point, Wiring
+from foodgauge.devices.switch import Switch
+from foodgauge.station.file import Lamp, Station
+from foodgauge.station.health import Health
+
+T = TypeVar("T")
+_STEADY = 0.01
+
+
+class Watched(Protocol):
+    @property
+    def problem(self) -> str: ...
+
+
+class Rig(ExitStack):
+    """Opening changes no output. `found` says of each device what it is or, in `failed`, why it is not there."""
+
+    camera: Camera | None = None
+
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self.station, self.health = station, Health()
+        self.found, self.failed = dict[str, str](), dict[str, str]()
+        self.watched: dict[str, tuple[Watched, bool]] = {}
+        """Each with whether its trouble is a fault."""
+        self.wiring = Wiring()
+        self._outputs: dict[str, Output] = {}
+
+    def attempt(self, name: str, what: str, opener: Callable[[], T]) -> T | None:
+        """Open one device, and go on if it fails, so that all that are wrong can be named at once."""
+        try:
+            device = opener()
+        except InputError as error:
+            self.failed[name] = str(error)
+            return None
+        self.found[name] = what
+        if close := getattr(device, "close", None):
+            self.callback(close)
+        return device
+
+    def open_camera(self, opener: Callable[[], Camera]) -> None:
+        source = self.station.camera.source if self.station.camera else ""
+        if camera := self.attempt("camera", source, opener):
+            settings = (
+                f"{name} {own:g}" if isinstance(own, float) else f"{name} {own}"
+                for name, own in camera.read_back.items()
+            )
+            self.camera, self.found["camera"] = camera, f"{source}: {', '.join(settings)}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.camera is None or self.camera.is_live
+
+    def open_output(self, key: str, point: Point | None) -> None:
+        """A recording drives nothing real."""
+        if point and not self.is_live:
+            self.found[key] = f"{point}" + ("" if point.simulated else "; not driven, since the source is a recording")
+        elif point and (output := self.attempt(key, str(point), lambda: self.wiring.output(point, key))):
+            self._outputs[key] = output
+
+    def open_common_outputs(self) -> None:
+        self.enter_context(self.wiring)
+        self.open_output("lamp", self.station.lamp.output if self.station.lamp else None)
+        self.open_output("heartbeat", self.station.heartbeat.output if self.station.heartbeat else None)
+
+    def require_all(self) -> None:
+        if self.failed:
+            raise DeviceError("\n".join(self.failed.values()))
+
+    def drive(self, key: str, level: Callable[[], float], is_vital: bool = True) -> Switch | None:
+        """From now on, an output follows `level`."""
+        if key not in self._outputs:
+            return None
+        switch = Switch(self._outputs[key], level)
+        self.callback(switch.close)
+        self.watched[key] = switch, is_vital
+        return switch
+
+    def light(self) -> None:
+        """Switch the lamp on until the rig closes, and wait for steady brightness."""
+        if (lamp := self.station.lamp) and "lamp" in self._outputs:
+            level = [lamp.level_pct / 100]
+            self.drive("lamp", lambda: level[0])
+            self.callback(level.insert, 0, 0.0)
+            self._settle(lamp)
+
+    def _settle(self, lamp: Lamp) -> None:
+        """Steady is within 1% over a second. The median looks past items that go by."""
+        start, levels = now(), deque[tuple[float, float]]()
+        sees = (
+            self.camera
+            and self.station.camera
+            and self.station.camera.trigger != "hardware"
+            and not self.station.camera.watch
+        )
+        if not sees:
+            time.sleep(lamp.warm_up_s)
+        while sees and self.camera:
+            if now() - start > lamp.warm_up_s + lamp.timeout_s:
+                raise DeviceError(
+                    f"lamp: the picture's brightness is not steady after {lamp.timeout_s:g} s. Look for flicker or"
+                    " daylight, or raise lamp.timeout_s."
+                )
+            if frame := self.camera.read():
+                sample = frame.picture[::16, ::16].sum(axis=2, dtype=float)
+                middle = np.sort(sample, axis=None)[sample.size // 3 : -sample.size // 3]
+                levels.append((now(), float(middle.mean()) + 3))
+                while len(levels) > 2 and levels[-1][0] - levels[1][0] >= 1:
+                    levels.popleft()
+                values = [own for _, own in levels]
+                if (
+                    levels[0][0] - start >= lamp.warm_up_s - 1
+                    and now() - levels[0][0] >= 1
+                    and max(values) < (1 + _STEADY) * min(values)
+                ):
+                    return
+
+    def watch(self) -> None:
+        for name, (device, is_vital) in self.watched.items():
+            self.health.set(name, device.problem, is_vital)

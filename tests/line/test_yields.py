@@ -1,0 +1,113 @@
+import json
+import math
+from datetime import UTC, datetime
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import foodgauge
+from belts import START, film, played, row_of_discs
+from foodgauge import InputError
+from foodgauge.files.nmea import position_in, read_fixes
+from foodgauge.files.photos import read_photo
+
+METRES_NORTH = 111_132.9 / 60
+"""A minute of latitude at 45 degrees."""
+
+
+def sentence(body):
+    return f"${body}*{reduce(lambda a, b: a ^ b, body.encode()):02X}\r\n"
+
+
+def rmc(time, north_m, status="A"):
+    moment = datetime.fromtimestamp(time, UTC)
+    return sentence(
+        f"GNRMC,{moment:%H%M%S},{status},45{north_m / METRES_NORTH:09.6f},N,00700.0,W,1.9,0,{moment:%d%m%y},,,A"
+    )
+
+
+def test_degrees_and_minutes():
+    own = position_in(sentence("GPGGA,123519,4807.038,N,01131.000,E,1,08,0.9,545.4,M,46.9,M,,").encode())
+    assert (own.lat, own.lon, own.second_of_day) == pytest.approx((48.1173, 11 + 31 / 60, 12 * 3600 + 35 * 60 + 19))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [sentence("GPGGA,,,,,,0,,,,,,,,"), rmc(START, 5, "V"), sentence("GPGGA,123519,4807.038,N,01131.000,E,6,,,,M,,M,,")],
+)
+def test_a_sentence_without_a_fix_gives_no_position(text):
+    assert position_in(text.encode()) is None
+
+
+def test_real_logs(data):
+    boat = np.array(read_fixes(data / "field" / "nmea" / "bundg_zeus_9.log"))
+    assert boat[0] == pytest.approx(
+        [datetime(2018, 8, 20, 9, 47, 36, tzinfo=UTC).timestamp(), 52 + 51.0094 / 60, 5 + 18.8172 / 60]
+    )
+    assert set(np.diff(boat[:, 0])) <= {1, 2}
+    path = data / "field" / "nmea" / "quectel-eg25-g.log"
+    lines = [line.split(",") for line in path.read_text().splitlines()]
+    with_fix = {
+        own[1] for own in lines if (own[0][3:], own[2:3]) == ("RMC", ["A"]) or (own[0][3:] == "GGA" and own[6] != "0")
+    }
+    fixes = read_fixes(path)
+    assert (len(fixes), all(lat and lon for _, lat, lon in fixes)) == (len(with_fix), True)
+
+
+def test_midnight_and_broken_sentences(tmp_path):
+    midnight = 86_400 * 20_000
+    later = sentence("GPGGA,000001,4500.100,N,00700.000,W,1,08,0.9,5,M,4,M,,")
+    (tmp_path / "a.log").write_text(
+        rmc(midnight - 1, 0) + rmc(midnight, 1)[:30] + "\n" + rmc(midnight, 1).replace(",N,", ",S,") + later
+    )
+    assert [own[0] - midnight for own in read_fixes(tmp_path / "a.log")] == [-1, 1]
+
+
+def test_a_run_is_joined_to_its_track_with_the_delay(tmp_path, model_path):
+    """1 m/s northward. The fix is lost for a while, and the harvester's belt takes 4 s."""
+    times = START + np.arange(-10, 40)
+    (tmp_path / "gps.log").write_text(
+        "".join(rmc(own, own - times[0], "V" if 6 < own - START < 12 else "A") for own in times)
+    )
+    discs = row_of_discs([50] * 12, 600)
+    gps = "[gps]\nsource = 'gps.log'\ndelay_s = 4\nswath_m = 0.5\ncell_m = 1"
+    camera = "source = 'film'\nstart = 2027-01-15T08:00:00Z"
+    _, table = played(tmp_path, film(discs, range(0, 7200, 10)), gps, top=f"models = '{model_path}'", camera=camera)
+    harvested = (260 + 600 * np.arange(12)) / 300 - 4
+    placed = table["lat"].notna()
+    assert placed.tolist() == [not 6 < own < 12 for own in harvested]
+    assert ((table["lat"] - 45) * 60 * METRES_NORTH)[placed].tolist() == pytest.approx(harvested[placed] + 10, abs=0.25)
+
+    foodgauge.export(tmp_path / "r.sqlite", tmp_path / "map.geojson")
+    cells = pd.DataFrame(own["properties"] for own in json.loads((tmp_path / "map.geojson").read_text())["features"])
+    assert cells["area_m2"].sum() == pytest.approx(0.5 * (24 - 6), rel=0.01)
+    assert cells["mass_kg"].sum() == pytest.approx(table["mass_g"][placed].sum() / 1000, rel=0.01)
+    foodgauge.export(tmp_path / "r.sqlite", tmp_path / "map.png")
+    assert read_photo(tmp_path / "map.png").shape[1] > 1000
+    foodgauge.export(tmp_path / "r.sqlite", tmp_path / "items.geojson", table="items")
+    points = json.loads((tmp_path / "items.geojson").read_text())["features"]
+    assert [own["geometry"] is not None for own in points] == placed.tolist()
+
+
+def test_the_corn_log_gives_the_yield_that_its_own_distances_give(data, tmp_path, run):
+    path = data / "field" / "yield" / "gartner.corn.txt"
+    log = pd.read_csv(path, sep="\t")
+    tonnes, hectares = (log["mass"] * log["seconds"]).sum() * 0.45359237e-3, log["dist"].sum() * 0.0254 * 9.144 / 1e4
+    status, out, _ = run(
+        "yield-map", path, "--mass", "mass", "--unit", "lb/s", "--swath-m", 9.144, "-o", tmp_path / "m.geojson"
+    )
+    features = json.loads((tmp_path / "m.geojson").read_text())["features"]
+    cells = pd.DataFrame(own["properties"] for own in features)
+    assert (status, 10 * cells["mass_kg"].sum() / cells["area_m2"].sum()) == (
+        0,
+        pytest.approx(tonnes / hectares, rel=0.03),
+    ), out
+    (west, south), _, (east, north) = features[0]["geometry"]["coordinates"][0][:3]
+    assert ((north - south) * 111_112, (east - west) * 111_500 * math.cos(math.radians(south))) == pytest.approx(
+        (10, 10), rel=0.005
+    )
+    assert log["long"].min() - 2e-4 < west < log["long"].max()
+    with pytest.raises(InputError, match="Give the unit of 'mass'"):
+        foodgauge.yield_map(path, mass="mass", swath_m=9)

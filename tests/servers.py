@@ -1,0 +1,86 @@
+"""Real peers on loopback, which a test can stop and start again."""
+
+import asyncio
+import socket
+import subprocess
+import threading
+import time
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Program:
+    def __init__(self, *command, port=None, **options):
+        self.command, self.port, self.options = list(map(str, command)), port, options
+
+    def __enter__(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(self.command, **quiet | self.options)
+        until(lambda: self.port is None or listens(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    start, stop = __enter__, __exit__
+
+
+class Module:
+    """A Modbus I/O module with 16 coils and 16 registers. It notes each write as (time, kind, address, value)."""
+
+    def __init__(self, **options):
+        self.port, self.writes, self.inputs, self.options = free_port(), [], {}, options
+        self.address = f"127.0.0.1:{self.port}"
+
+    async def _asked(self, function, start, address, count, registers, written):
+        if written:
+            self.writes.append((time.time(), "coil" if function in (5, 15) else "register", address, written[0]))
+        elif function == 4:
+            for place, value in self.inputs.items():
+                registers[place] = value()
+
+    def levels(self, address, kind="coil"):
+        """Those that an output has had, without repeats."""
+        values = [int(own[3]) for own in self.writes if own[1:3] == (kind, address)]
+        return [value for index, value in enumerate(values) if values[index - 1 : index] != [value] or not index]
+
+    def __enter__(self):
+        from pymodbus.server import ModbusTcpServer
+        from pymodbus.simulator import DataType, SimData, SimDevice
+
+        async def serve():
+            kinds = [(False, DataType.BITS)] * 2 + [(0, DataType.REGISTERS)] * 2
+            blocks = tuple([SimData(0, values=[value] * 16, datatype=kind)] for value, kind in kinds)
+            device = SimDevice(1, blocks, action=self._asked)
+            self._server = ModbusTcpServer(device, address=("127.0.0.1", self.port), **self.options)
+            await self._server.serve_forever()
+
+        self._thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+        self._thread.start()
+        until(lambda: listens(self.port))
+        return self
+
+    def __exit__(self, *_):
+        if self._thread.is_alive():
+            asyncio.run_coroutine_threadsafe(self._server.shutdown(), self._server.loop)
+            self._thread.join(10)
+
+    start, stop = __enter__, __exit__
