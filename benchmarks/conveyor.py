@@ -1,17 +1,19 @@
 """Time and memory of a line, on simulated frames.
 
-python benchmarks/conveyor.py [frame] [long]
+python benchmarks/conveyor.py [frame] [accuracy] [long]
 """
 
 import statistics
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
 import cv2
 import numpy as np
+import tomlkit
 
 import foodgauge
 from foodgauge.devices.cameras.base import Camera, Ended, Frame
@@ -74,6 +76,34 @@ def frame():
         )
 
 
+def accuracy():
+    """Three seeds of each. A gate stands in each lane."""
+    scenes = {
+        "stops and reverses": {"items": 20, "stops": 5, "reverses": 4},
+        "abreast": {"items": 36, "abreast": 3, "size": 0.5, "stops": 2},
+        "touching": {"items": 36, "abreast": 3, "size": 0.5, "touching": True},
+    }
+    for (name, settings), seed in product(scenes.items(), (21, 22, 23)):
+        lanes, limit = (3, 70) if "abreast" in settings else (1, 500)
+        gates = [
+            {"output": "simulated", "distance_mm": 700, "pulse_ms": 50, "lane": [n / lanes, (n + 1) / lanes]}
+            for n in range(lanes)
+        ]
+        station = {"models": str(MODEL), "camera": {"source": "simulated"}, "simulation": settings | {"seed": seed}}
+        station |= {"belt": {"direction": "right", "on_fault": "pass"}, "gate": gates}
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "s.toml")).write_text(
+                tomlkit.dumps(station | {"rule": [{"when": f"mass_g < {limit}", "reject": True}]})
+            )
+            own = foodgauge.run_line(path, Path(folder, "r.sqlite"))
+        masses = np.array([lying.radish.mass_g for lying in Belt(BeltSettings(**settings, seed=seed)).lying])
+        wrong = masses[np.isin(np.arange(len(masses)) + 1, own.simulated["ejected"]) != (masses < limit)]
+        print(
+            f"Simulated, {name}: {own.items} of {len(masses)} items, {own.unmeasured} unmeasured; mass"
+            f" {own.mass_kg / own.simulated['mass_kg'] - 1:+.1%}; sorted wrongly at {limit} g: {wrong.round()}"
+        )
+
+
 def long(items=100_000):
     """A loop of belt with 60 discs, six abreast, passes again and again."""
     import psutil
@@ -95,5 +125,5 @@ def long(items=100_000):
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ("frame", "long"):
-        {"frame": frame, "long": long}[chosen]()
+    for chosen in sys.argv[1:] or ("frame", "accuracy", "long"):
+        {"frame": frame, "accuracy": accuracy, "long": long}[chosen]()

@@ -53,9 +53,13 @@ class Module:
     async def _asked(self, function, start, address, count, registers, written):
         if written:
             self.writes.append((time.time(), "coil" if function in (5, 15) else "register", address, written[0]))
+            self.on_write(*self.writes[-1][1:])
         elif function == 4:
             for place, value in self.inputs.items():
                 registers[place] = value()
+
+    def on_write(self, kind, address, value):
+        pass
 
     def levels(self, address, kind="coil"):
         """Those that an output has had, without repeats."""

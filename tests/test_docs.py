@@ -1,12 +1,15 @@
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import foodgauge
 from foodgauge.core import flags, recipe
+from foodgauge.core.settings import sections
 from foodgauge.files.recipes import read_recipe
+from foodgauge.line.settings import LineStation
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,10 +35,19 @@ def test_the_recipe_example_is_valid(tmp_path):
 
 
 def test_every_flag_and_recipe_key_is_documented():
-    keys = [key for part in (recipe.Finding, recipe.Texture, recipe.Calibration) for key in part.model_fields]
+    keys = [
+        key for part in (recipe.Finding, recipe.Texture, recipe.Crop, recipe.Calibration) for key in part.model_fields
+    ]
     for page, words in (("columns.md", flags.MEANINGS), ("recipes.md", [*keys, *recipe.NAMED])):
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
         assert [word for word in words if f"`{word}`" not in text] == []
+
+
+def test_the_station_example_is_valid_and_every_key_is_documented():
+    assert LineStation.parse(tomllib.loads(blocks("conveyor.md", "toml")[0]), "conveyor.md").gate
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("station.md", "devices.md"))
+    keys = {key for name, own in sections(LineStation, "") if not name.startswith("recipe") for key in own}
+    assert [key for key in keys if not re.search(rf"`\[*(\w+\.)?{key}]*`", text)] == []
 
 
 def test_every_link_leads_somewhere():

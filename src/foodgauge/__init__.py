@@ -11,13 +11,16 @@ from foodgauge.core.version import __version__
 
 if TYPE_CHECKING:
     from foodgauge.api.checking import check
+    from foodgauge.api.dryers import dry
     from foodgauge.api.evaluating import Evaluation, evaluate
     from foodgauge.api.explaining import Explanation, explain
     from foodgauge.api.exporting import export
+    from foodgauge.api.fitting import kinetics
     from foodgauge.api.lines import run_line
     from foodgauge.api.mapping import yield_map
     from foodgauge.api.measuring import measure
     from foodgauge.api.predicting import Model, load
+    from foodgauge.api.shrinking import shrinkage
     from foodgauge.api.steps import steps
     from foodgauge.api.studies import Study, study
     from foodgauge.api.training import Training, train
@@ -26,12 +29,15 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Evaluation", "Explanation", "InputError", "Model", "Recipe", "Study", "Training", "__version__",
-    "check", "evaluate", "explain", "export", "load", "measure", "run_line", "steps", "study", "train", "vibration",
-    "yield_map",
+    "check", "dry", "evaluate", "explain", "export", "kinetics", "load", "measure", "run_line", "shrinkage", "steps",
+    "study", "train", "vibration", "yield_map",
 ]  # fmt: skip
 
 _HOMES = {
     "api.checking": ("check",),
+    "api.dryers": ("dry",),
+    "api.fitting": ("kinetics",),
+    "api.shrinking": ("shrinkage",),
     "api.exporting": ("export",),
     "api.lines": ("run_line",),
     "api.mapping": ("yield_map",),

@@ -15,6 +15,7 @@ from foodgauge.learn.elm import ELMRegressor, FoldScorer, GAELMRegressor, Popula
 from foodgauge.learn.folds import fold_numbers
 from foodgauge.learn.layered import forward
 from foodgauge.learn.linear import PowerLawRegressor, RidgeRegressor
+from foodgauge.learn.monotone import MonotoneRegressor
 from foodgauge.learn.svm import SVMClassifier, SVMRegressor
 
 rng = np.random.default_rng(0)
@@ -26,6 +27,7 @@ Y = np.sin(1.5 * X[:, 0]) + 0.3 * X[:, 1] ** 2
     [
         RidgeRegressor(),
         PowerLawRegressor(),
+        MonotoneRegressor(),
         SVMRegressor(),
         SVMClassifier(),
         BackPropagationRegressor(epochs=60),

@@ -7,6 +7,7 @@ from pathlib import Path
 from foodgauge.api.options import PathLike
 from foodgauge.core.clock import stamp
 from foodgauge.core.errors import InputError, choices
+from foodgauge.drying.report import dryer_page, table_of
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output, write_bytes
 from foodgauge.line import export as line
@@ -15,7 +16,7 @@ from foodgauge.runs.store import Run
 
 log = logging.getLogger(__name__)
 
-_TABLES = ("items", "events")
+_TABLES = {"line": ("items", "events"), "dryer": ("samples", "slices", "readings", "events")}
 
 
 def export(run: PathLike, output: PathLike, *, table: str | None = None, crops: PathLike | None = None) -> None:
@@ -25,12 +26,15 @@ def export(run: PathLike, output: PathLike, *, table: str | None = None, crops: 
     """
     path, suffix = Path(output), Path(output).suffix.lower()
     check_output(path, tables.SUFFIXES if crops else [*tables.SUFFIXES, ".html", ".geojson", ".png"], [Path(run)])
-    if table not in (None, *_TABLES):
-        raise InputError(f"--table: there is no table '{table}'. {choices(str(table), _TABLES)}")
     with Run(Path(run)) as own:
         own.hold_still()
         if not own.facts.get("starts"):
             raise InputError(f"{run} holds nothing: it was cut off as it began.")
+        is_dryer, known = own.facts["kind"] == "dryer", _TABLES[own.facts["kind"]]
+        if table not in (None, *known):
+            raise InputError(f"--table: this run has no table '{table}'. {choices(str(table), known)}")
+        if is_dryer and (crops or suffix in (".geojson", ".png")):
+            raise InputError(f"{run} is the run of a dryer, which has no crops or map. Write a table or the report.")
         if crops:
             if path.exists():
                 raise InputError(f"{path} exists already, and may hold your labels. Give another name.")
@@ -42,7 +46,9 @@ def export(run: PathLike, output: PathLike, *, table: str | None = None, crops: 
                 path, columns, (dict(zip(columns, (stamp(time), *rest), strict=True)) for time, *rest in events)
             )
         elif suffix in tables.SUFFIXES:
-            tables.write_table(path, *line.item_table(own))
+            tables.write_table(path, *(table_of(own, table) if is_dryer else line.item_table(own)))
+        elif is_dryer:
+            write_bytes(path, dryer_page(own).encode("utf-8", "replace"))
         else:
             write_bytes(path, _line_file(own, suffix, table))
 

@@ -47,6 +47,14 @@ def group_rows(samples: Sequence[Sample], x: Array, y: Array, column: str | None
     return Grouping(linked_groups(*links), column, note)
 
 
+def group_runs(samples: Sequence[Sample], column: str | None) -> Grouping:
+    """Each drying run is a group, though all begin with the same row. Without a column, each sheet is a run."""
+    sheets = [sample.entry.place.rpartition(", row")[0] for sample in samples]
+    column = column or next((name for name in samples[0].entry.values if key(name) == "run"), None)
+    names = group_names(samples, column) if column else sheets
+    return Grouping(linked_groups([name or sheet for name, sheet in zip(names, sheets, strict=True)]), column)
+
+
 def _specimen_column(samples: Sequence[Sample], y: Array) -> str | None:
     """A column whose values repeat, and that names specimens or never differs in its target."""
     for column in samples[0].entry.values:

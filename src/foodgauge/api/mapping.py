@@ -97,7 +97,9 @@ def _track(sheet: Sheet, order: Array, times: Array) -> Track:
 
 def sentence(own: YieldMap) -> str:
     figures = own.figures
-    rest = f" Another {number(figures['unplaced_t'])} t has no position." * bool(own.unplaced_kg)
+    rest = f" Another {number(figures['unplaced_t'])} t came without a position, or after a gap in the log." * bool(
+        own.unplaced_kg
+    )
     return (
         f"{number(figures['t_per_ha'])} t/ha: {number(figures['mass_t'])} t on {number(figures['area_ha'])} ha.{rest}"
     )

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from foodgauge.api.framing import settled
-from foodgauge.api.grouping import Grouping, group_rows
+from foodgauge.api.grouping import Grouping, group_rows, group_runs
 from foodgauge.api.inputs import ENERGIES, SHARES, SIZES, input_families, needed_features
 from foodgauge.api.jobs import Batch, Job, Sources, collect, paths_among
 from foodgauge.api.labelled import Labelled, Sample, gather, order_warning
@@ -19,10 +19,13 @@ from foodgauge.api.targets import LEAST_GROUPS, bands_of, check_class_sizes, cla
 from foodgauge.core.errors import InputError, choices, counted, listing
 from foodgauge.core.recipe import Family, Recipe
 from foodgauge.core.types import Array
+from foodgauge.drying.camera_model import TARGETS as MOISTURES
+from foodgauge.files import grids
 from foodgauge.files.rows import RowFile
-from foodgauge.files.sheets import key
+from foodgauge.files.sheets import key, read_sheets
 from foodgauge.learn.examples import Examples
 from foodgauge.model.card import Bands
+from foodgauge.runs.store import SUFFIXES as RUN_SUFFIXES
 from foodgauge.stats.panel import Panel
 from foodgauge.vision import pipeline
 
@@ -71,6 +74,23 @@ class Question:
             raise InputError(f"--hidden must be from 1 to 200 neurons, not {self.hidden}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
+
+    @property
+    def is_drying(self) -> bool:
+        """Whether moisture is to be learnt from the shrinkage in some runs."""
+        return key(self.target or "") in MOISTURES and "area_ratio" in map(key, words_of(self.inputs))
+
+    def for_sheets(self, sheets: Sources) -> "Question":
+        """Exported drying runs need no options."""
+        paths = paths_among(sheets)
+        for path in (path for path in paths if path.suffix.lower() in RUN_SUFFIXES):
+            raise InputError(f"{path} is a run. Make a sheet of it first: foodgauge export {path} -o {path.stem}.csv")
+        is_open = not (self.inputs or self.judges) and key(self.target or MOISTURES[0]) in MOISTURES
+        if is_open and paths and paths[0].is_file() and paths[0].suffix.lower() in grids.SUFFIXES:
+            sheet = read_sheets(paths[0], lambda name: key(name) == "area_ratio")[0]
+            if sheet.find("area_ratio") and sheet.find(self.target or MOISTURES[0]):
+                return replace(self, target=self.target or MOISTURES[0], inputs="area_ratio")
+        return self
 
     @classmethod
     def among(cls, options: dict[str, Any]) -> tuple["Question", Options]:
@@ -163,7 +183,7 @@ def prepare(
     )
     order = np.lexsort([*x.T[::-1], y])  # so that the order of the sheet's rows has no part in the model
     samples, x, y = [samples[index] for index in order], x[order], y[order]
-    grouping = group_rows(samples, x, y, question.group)
+    grouping = group_runs(samples, question.group) if question.is_drying else group_rows(samples, x, y, question.group)
     if y.min() == y.max() and not question.sound:
         remedy = (
             f"Add another class, or learn from it alone with --sound {classes[0]}." if classes else "Check the column."
@@ -179,7 +199,7 @@ def prepare(
         )
 
     own = frozenset(columns) - from_sheet
-    sizes = (SIZES & own) | from_sheet
+    sizes = frozenset() if question.is_drying else (SIZES & own) | from_sheet
     examples = Examples(x, columns, y, grouping.numbers, sizes, ENERGIES & own, SHARES & own, classes, ordered)
     return Prepared(
         question=question,

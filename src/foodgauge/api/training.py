@@ -22,17 +22,23 @@ from foodgauge.core.types import Array
 from foodgauge.files.atomic import check_output, replacing, write_bytes
 from foodgauge.learn.export import export
 from foodgauge.learn.methods import is_auto, methods_for
+from foodgauge.learn.search import FOLDS
 from foodgauge.learn.selection import Selection, select
 from foodgauge.learn.tuning import CNN, INSTALL, Tuning, has_torch, require_torch
 from foodgauge.model.card import LEVEL, Interval
 from foodgauge.report.page import Page
 from foodgauge.report.panel import panel_sentence
 from foodgauge.report.results import Figures
+from foodgauge.report.runs import end_sentence, runs_section
 from foodgauge.report.training import reading, training_sections, verdict
 from foodgauge.stats.agreement import conformal_reach
 from foodgauge.stats.panel import Panel
 
 log = logging.getLogger(__name__)
+
+_FOR_DRYING, _DRYING_NEURONS = "ridge,monotone,elm,ann", 12
+_MOST_RUNS = 16
+"""Up to so many, each drying run is left out in turn. More share the folds."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,7 @@ def train(
     """
     tuning, rest = Tuning.among(options)
     question, settings = Question.among({"target": target, **rest})
+    question = question.for_sheets(sheets)
     is_network = method.strip().lower() == CNN or bool(question.sound)
     if not is_network:
         methods_for(method, 0)
@@ -99,10 +106,11 @@ def _compared(prepared: Prepared, method: str, options: Options, may_join: bool,
     selection = select(
         examples,
         prepared.families,
-        method,
+        _FOR_DRYING if question.is_drying and is_auto(method) else method,
         question.seed,
-        question.hidden,
+        question.hidden or (_DRYING_NEURONS if question.is_drying else None),
         lambda: options.progress("Fitting", next(fits), None),
+        _MOST_RUNS if question.is_drying else FOLDS,
     )
     notes = []
     if prepared.crops:
@@ -121,11 +129,13 @@ def _compared(prepared: Prepared, method: str, options: Options, may_join: bool,
     results = out_of_fold(prepared, card, selection.predicted, folds=selection.folds)
     card = validated(card, results, len(set(selection.folds)))
     file = export(selection.fitted, selection.sharpness, card, examples.values(inputs))
+    lead = verdict(results, selection.baseline, selection.chosen == selection.baseline.candidate)
+    runs = [runs_section(results, prepared.group)] if question.is_drying else []
     return Built(
         file,
         results,
-        verdict(results, selection.baseline, selection.chosen == selection.baseline.candidate),
-        lambda: training_sections(file.card, results, selection, examples, prepared.panel),
+        f"{lead} {end_sentence(results)}" if runs else lead,
+        lambda: [*runs, *training_sections(file.card, results, selection, examples, prepared.panel)],
         notes,
     )
 

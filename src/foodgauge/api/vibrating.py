@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,10 @@ def vibration(
     if unit is not None and (unit := unit.lower().replace("²", "2").replace("^", "")) not in _UNITS:
         raise InputError(f"--unit: there is no unit '{unit}'. {choices(unit, _UNITS)}")
     sheets = [sheet for path in paths for sheet in read_sheets(path, lambda name: _unit_if(name, names[0]) is not None)]
-    result = Vibrations([_shaking(sheet, names, time, rate, unit) for sheet in sheets])
+    shakings = [_shaking(sheet, names, time, rate, unit) for sheet in sheets]
+    if len({sheet.path.name for sheet in sheets}) == len(sheets):
+        shakings = [replace(own, name=sheet.path.name) for own, sheet in zip(shakings, sheets, strict=True)]
+    result = Vibrations(shakings)
     if output is not None:
         result.save(output)
     return result

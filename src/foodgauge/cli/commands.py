@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from foodgauge.cli import calibrate, stations
+from foodgauge.cli import calibrate, dryers, stations
 from foodgauge.cli import options as o
 from foodgauge.cli.terminal import print_table, progress_bar, say
 from foodgauge.core.version import __version__
@@ -20,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.add_typer(stations.app)
+app.add_typer(dryers.app)
 app.add_typer(calibrate.app, name="calibrate")
 
 

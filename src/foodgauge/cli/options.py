@@ -16,7 +16,9 @@ Photo = Annotated[Path, Argument(metavar="PHOTO")]
 TableOut = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .tsv or .xlsx file. Without it: standard output.")
 ]
-RecipeName = Annotated[str | None, Option(metavar="FILE|NAME", help="A TOML recipe, or a named one: radish or yuba.")]
+RecipeName = Annotated[
+    str | None, Option(metavar="FILE|NAME", help="A TOML recipe, or a named one: radish, yuba or cantaloupe.")
+]
 Features = Annotated[
     str | None, Option(metavar="A,B", help="Of shape, colour, tone, texture, energy, spots and streaks; or all.")
 ]
@@ -47,7 +49,7 @@ Grades = Annotated[
 ScoreRange = Annotated[str | None, Option(metavar="0,10", help="The lowest and the highest possible score.")]
 Hidden = Annotated[int | None, Option(metavar="N", help="Hidden neurons of elm, ann and bpnn; the most for ga-elm.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
-METHODS = "power-law, ridge, svm, svm-linear, svm-poly, svm-rbf, elm, ga-elm, ann, bpnn or gbdt; several with commas."
+METHODS = "some of power-law, ridge, monotone, svm, svm-linear, svm-poly, svm-rbf, elm, ga-elm, ann, bpnn and gbdt."
 
 Backbone = Annotated[
     str | None, Option(metavar="NAME", help="Network: any timm model. For a study of them: several, with commas.")

@@ -102,7 +102,7 @@ def export(
     output: Annotated[
         Path, Option("--output", "-o", help="A table (.csv, .xlsx), the report (.html), or a map (.geojson, .png).")
     ],
-    table: Annotated[str | None, Option(metavar="NAME", help="events, in place of the usual table.")] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="events; or for a dryer, slices or readings.")] = None,
     crops: Annotated[
         Path | None, Option(metavar="DIR", help="Write the kept crops there, and a sheet to label them.")
     ] = None,

@@ -56,9 +56,10 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
         yield update
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """The first column to the left and the others to the right, never wrapped."""
+def print_table(rows: Sequence[Sequence[str]], numeric: Sequence[int] | None = None) -> None:
+    """The `numeric` columns to the right, which by default are all but the first. Never wrapped."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    right = range(1, len(widths)) if numeric is None else numeric
     print()
-    for first, *rest in rows:
-        print("  ".join([first.ljust(widths[0]), *(cell.rjust(w) for cell, w in zip(rest, widths[1:], strict=True))]))
+    for row in rows:
+        print("  ".join((cell.rjust if i in right else cell.ljust)(widths[i]) for i, cell in enumerate(row)).rstrip())

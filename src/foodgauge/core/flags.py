@@ -19,6 +19,9 @@ MEANINGS = {
     "light": "The light or the background differs from the training photos'.",
     "focus": "On a line: the picture has become less sharp than in training.",
     "scale": "On a line: the items look larger or smaller than in training.",
+    "lost": "In a dryer: a slice of the first frame was not found, and is left out of the tray's ratio.",
+    "faint": "In a dryer: a slice has come so near the background's colour that its outline is in doubt.",
+    "grown": "In a dryer: a slice is over a tenth larger than at first, so its outline is probably wrong.",
     "borderline": "The score's interval reaches into another band, so the grade is in doubt.",
     "trained_on": "This photo was in training, so its error is too small to be a test.",
 }

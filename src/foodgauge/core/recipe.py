@@ -180,6 +180,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 NAMED: dict[str, dict[str, Any]] = {
     "default": {},
     "radish": {"find": {"channel": "grey", "steps": ["sharpen", "denoise", "equalise", "blur"], "threshold": "otsu"}},
+    "cantaloupe": {"find": {"channel": "mean", "threshold": "metric", "fill_holes": True, "split": False}},
     "yuba": {
         "features": ["texture"],
         "find": {"channel": "grey", "steps": ["blur", "sobel"], "threshold": "otsu"},

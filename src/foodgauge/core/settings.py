@@ -36,35 +36,35 @@ class Section(BaseModel):
         try:
             return cls.model_validate(settings)
         except ValidationError as error:
-            raise InputError(f"{source}: {_explain(error, dict(_sections(cls, '')))}") from None
+            raise InputError(f"{source}: {_explain(error, dict(sections(cls, '')))}") from None
 
 
-def _sections(kind: Any, name: str) -> Iterator[tuple[str, list[str]]]:
+def sections(kind: Any, name: str) -> Iterator[tuple[str, list[str]]]:
     """Each section's dotted name and its keys."""
     if isinstance(kind, type) and issubclass(kind, Section):
         fields = {field.alias or key: field.annotation for key, field in kind.model_fields.items()}
         yield name, list(fields)
         for key, own in fields.items():
-            yield from _sections(own, f"{name}.{key}".lstrip("."))
+            yield from sections(own, f"{name}.{key}".lstrip("."))
     for own in get_args(kind):
-        yield from _sections(own, name)
+        yield from sections(own, name)
 
 
-def _explain(error: ValidationError, sections: dict[str, list[str]]) -> str:
+def _explain(error: ValidationError, known: dict[str, list[str]]) -> str:
     # A misspelt key is also a missing one, and the spelling is what helps.
     first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
     path = [part for part in first["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if first["type"] == "extra_forbidden":
-        homes = [name for name, keys in sections.items() if path[-1] in keys]
+        homes = [name for name, keys in known.items() if path[-1] in keys]
         if homes:
             places = [f"under [{name}]" if name else "at the top, before any [section]" for name in homes[:3]]
             return f"the key '{path[-1]}' belongs {' or '.join(places)}."
-        return f"unknown key '{key}'. {choices(path[-1], sections['.'.join(path[:-1])])}"
+        return f"unknown key '{key}'. {choices(path[-1], known['.'.join(path[:-1])])}"
     if first["type"] == "value_error":
         return f"{f'{key!r}: ' if key else ''}{first['msg'].removeprefix('Value error, ').rstrip('.')}."
     if first["type"] == "missing":
         return f"'{key}' is missing{' or has too few values' if isinstance(first['loc'][-1], int) else ''}."
     if first["type"] == "model_type":
-        return f"'{key}' must be a table, with some of the keys {', '.join(sections[key])}."
+        return f"'{key}' must be a table, with some of the keys {', '.join(known[key])}."
     return f"'{key}' is {first['input']!r}. {first['msg'].replace('Input', 'It')}."

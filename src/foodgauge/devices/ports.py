@@ -7,6 +7,7 @@ from typing import Any
 
 import serial
 
+from foodgauge.core.clock import now
 from foodgauge.core.errors import DeviceError
 
 _LONGEST = 300
@@ -56,6 +57,12 @@ class Port:
             port.reset_input_buffer()
             port.write(command)
         self._rest = b""
+
+    def await_prompt(self, prompt: bytes, seconds: float) -> None:
+        deadline = now() + seconds
+        while not self._rest.endswith(prompt) and not any(line.endswith(prompt) for line in self.lines()):
+            if now() > deadline:
+                raise DeviceError(f"{self._key}: no prompt came from {self._name}.")
 
     def close(self) -> None:
         port, self._serial, self._rest = self._serial, None, b""

@@ -18,7 +18,7 @@ _WORDS = {
     "day": "d", "days": "d",
 }  # fmt: skip
 _TIME_NAMES = ("time", "t", "timestamp", "datetime", "date_time", "elapsed", "elapsed_time", "zeit", "utc", "clock")
-_CLOCK = re.compile(r"(?:(\d+) days?, )?(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]\.?m\.?)?", re.I)
+_CLOCK = re.compile(r"(?:(\d+) days?, )?(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]\.?m\.?)?", re.I)
 _DAY_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)\b")
 
 
@@ -50,7 +50,12 @@ def read_times(sheet: Sheet, name: str) -> tuple[Array, str]:
         return np.array(sheet.numbers(name), float), time_unit(name)
     filled = [index for index, text in enumerate(texts) if not is_blank(text)]
     values = np.full(len(texts), np.nan)
-    if all(clocks := [_CLOCK.fullmatch(texts[index]) for index in filled]):
+    clocks = [_CLOCK.fullmatch(texts[index]) for index in filled]
+    if sum(map(bool, clocks)) > len(clocks) / 2:
+        for index in (index for index, own in zip(filled, clocks, strict=True) if not own):
+            raise InputError(
+                f"{sheet.place(index)}, column '{name}': '{texts[index]}' is no time. Correct or delete it."
+            )
         seconds = np.array([_clock_seconds(own) for own in clocks if own])
         values[filled] = seconds + 86_400 * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -43_200)
         return values, "clock"

@@ -11,6 +11,7 @@ from foodgauge.core.types import Array
 from foodgauge.learn.classes import LEAST_SHARE, Discriminant, FromProbabilities, probabilities
 from foodgauge.learn.fitted import MOST_LOG, TINY, Blend, Fitted
 from foodgauge.learn.layered import Layer, LayeredRegressor
+from foodgauge.learn.monotone import MonotoneRegressor
 from foodgauge.learn.svm import DEGREE, Machine, SVMClassifier, SVMRegressor, own_pairs
 from foodgauge.model.card import Card
 from foodgauge.model.file import CARD_KEY, INPUT, NUMBERS, PROBABILITIES, ModelFile
@@ -61,6 +62,8 @@ class _Graph:
             for index, layer in enumerate(estimator.layers_):
                 x = self.add_layer(layer, self.add("Sigmoid", x) if index else x)
             return x
+        if isinstance(estimator, MonotoneRegressor):
+            return self.add_layer(estimator.sum_, self.add("Relu", self.add_layer(estimator.hinges_, x)))
         if isinstance(estimator, Discriminant):
             return self.add_layer(estimator.head_, self.add_estimator(estimator.regressor_, x))
         if isinstance(estimator, FromProbabilities):

@@ -15,6 +15,7 @@ from foodgauge.learn.bpnn import BackPropagationRegressor
 from foodgauge.learn.classes import Discriminant, FromProbabilities
 from foodgauge.learn.elm import ELMRegressor, GAELMRegressor
 from foodgauge.learn.linear import RidgeRegressor, least_squares
+from foodgauge.learn.monotone import MonotoneRegressor
 from foodgauge.learn.svm import SVMClassifier, SVMRegressor
 
 
@@ -50,6 +51,7 @@ METHODS = {
     BASELINE: Method("a constant", DummyRegressor, lambda: FromProbabilities(DummyClassifier())),
     "power-law": Method("a power law, fitted by least squares on logarithms", least_squares),
     "ridge": Method("ridge regression", RidgeRegressor),
+    "monotone": Method("a monotone broken line, fitted by non-negative least squares", MonotoneRegressor, auto_rows=0),
     "svm": _svm("search", "a linear, polynomial or RBF kernel", auto_rows=5000),
     "svm-linear": _svm("linear", "a linear kernel"),
     "svm-poly": _svm("poly", "a cubic kernel"),
@@ -95,6 +97,6 @@ def methods_for(names: str, rows: int, for_classes: bool = False) -> list[str]:
     for name in asked:
         if name not in allowed:
             raise InputError(f"--method: there is no method '{name}'. {choices(name, ['auto', *allowed, 'cnn'])}")
-        if name == "power-law" and for_classes:
-            raise InputError("--method power-law gives a number, and the target is read as classes. Try ridge or svm.")
+        if name in ("power-law", "monotone") and for_classes:
+            raise InputError(f"--method {name} gives a number, and the target is read as classes. Try ridge or svm.")
     return [name for name in allowed if name in asked]

@@ -54,9 +54,11 @@ class Trial:
 
 
 class Search:
-    def __init__(self, examples: Examples, seed: int, hidden: int | None, on_fit: Callable[[], None]) -> None:
+    def __init__(
+        self, examples: Examples, seed: int, hidden: int | None, on_fit: Callable[[], None], folds: int = FOLDS
+    ) -> None:
         self.examples, self._seed, self._hidden, self._on_fit = examples, seed, hidden, on_fit
-        self.folds = fold_numbers(examples.y, examples.groups, FOLDS, np.random.default_rng(seed))
+        self.folds = fold_numbers(examples.y, examples.groups, folds, np.random.default_rng(seed))
         self._outputs: dict[tuple[Candidate, frozenset[int]], Array] = {}
         self._fits: dict[Candidate, dict[int, tuple[Fitted, float]]] = {}
 

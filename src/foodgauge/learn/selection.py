@@ -13,7 +13,7 @@ from foodgauge.core.types import Array
 from foodgauge.learn.examples import Examples
 from foodgauge.learn.fitted import Blend, Fitted
 from foodgauge.learn.methods import BASELINE, METHODS, is_auto, methods_for
-from foodgauge.learn.search import Candidate, Search, Trial
+from foodgauge.learn.search import FOLDS, Candidate, Search, Trial
 
 _FEW = 4
 """A power law has no penalty, so it is tried only on sets of up to so many inputs."""
@@ -41,11 +41,12 @@ def select(
     seed: int,
     hidden: int | None = None,
     on_fit: Callable[[], None] = lambda: None,
+    folds: int = FOLDS,
 ) -> Selection:
     """Compare `families` of inputs and the methods that `method` names. A family `area` also gives a baseline."""
     # BLAS sums in another order on more threads, and these matrices are too small to gain from them.
     with threadpool_limits(1):
-        search = Search(examples, seed, hidden, on_fit)
+        search = Search(examples, seed, hidden, on_fit, folds)
         chosen, tried = _choose(search, families, method, None)
         predicted = search.trial(chosen).predicted.copy()
         for fold in np.unique(search.folds).tolist():

@@ -10,7 +10,7 @@ from foodgauge.line.settings import LineStation
 from foodgauge.line.tracking import Sight, View
 from foodgauge.report.page import number
 from foodgauge.vision.draw import overlay
-from foodgauge.vision.pipeline import Scene, row_of
+from foodgauge.vision.pipeline import Scene
 
 _LINE, _LANE = (255, 235, 0), (120, 255, 120)
 
@@ -20,8 +20,7 @@ def marked_up(scene: Scene, course: Course, judge: Judge, station: LineStation) 
     sight = Sight(scene)
     rows = [judge.judge([View(sight, index, course.box(item))]) for index, item in enumerate(scene.items)]
     labels = []
-    for index, row in enumerate(rows):
-        row_of(scene, judge.recipe, index)
+    for row in rows:
         values = [f"{name} {number(float(row[name] or 0))}" for name in judge.outputs[:1] if row.get(name) is not None]
         labels.append([f"{row['class']}{' (reject)' * bool(row['reject'])}", *values])
     canvas = overlay(scene, labels, [str(row["flags"]) for row in rows], judge.recipe.region, "")

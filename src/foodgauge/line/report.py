@@ -61,7 +61,7 @@ def map_section(own: YieldMap) -> Section:
         f"{number(figures['mass_t'])} t on {number(figures['area_ha'])} ha. Each cell is the mass from it over the area"
         " swept in it, taking the swath as always full. A cell that was barely touched is blank."
     )
-    text += f" Another {number(figures['unplaced_t'])} t came while there was no fix." * bool(own.unplaced_kg)
+    text += f" Another {number(figures['unplaced_t'])} t came without a position." * bool(own.unplaced_kg)
     return Section("Yield map", [Text(text), Figures([Figure("yield-map", "", map_picture(own))], wide=True)])
 
 

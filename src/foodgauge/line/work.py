@@ -23,7 +23,7 @@ _LINGER_S = 10.0
 
 
 class LineWork:
-    stop_reason = ""
+    stop_reason, takes_every_frame = "", True
 
     def __init__(self, rig: LineRig, run: RunWriter) -> None:
         self._rig, self._run, self._station, self._judge = rig, run, rig.station, rig.judge

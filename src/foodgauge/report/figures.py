@@ -25,7 +25,11 @@ def plot(
 ) -> bytes:
     def fill(figure: Figure) -> None:
         figure.set_layout_engine("constrained")
-        draw(figure.add_subplot(xlabel=x_label, ylabel=y_label))
+        draw(axes := figure.add_subplot(xlabel=x_label, ylabel=y_label))
+        if axes.get_yscale() == "log":  # its own labels are formulas, which are switched off
+            axes.yaxis.set_major_formatter("{x:g}")
+            low, high = axes.get_ylim()
+            axes.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
 
     return _saved(fill, size, kind)
 

@@ -163,6 +163,11 @@ class RunWriter(Run):
             self._write("DELETE FROM pictures WHERE record = (SELECT min(record) FROM pictures)")
         self._write("INSERT INTO pictures VALUES (?, ?)", record, data)
 
+    def thin_pictures(self, every: int) -> int:
+        """Keep those of the first record and of each `every`th after it. Returns how many are left."""
+        self._write("DELETE FROM pictures WHERE (record - 1) % ? != 0", every)
+        return int(self.value("SELECT count(*) FROM pictures"))
+
     def add_fixes(self, fixes: Iterable[tuple[float, float, float]]) -> None:
         for fix in fixes:
             self._write("REPLACE INTO fixes VALUES (?, ?, ?)", *fix)

@@ -19,6 +19,7 @@ _SAVE_S = 0.25
 
 class Work(Protocol):
     takes_any_size: bool
+    takes_every_frame: bool
     stop_reason: str
     """Set when it is done."""
 
@@ -63,7 +64,7 @@ class Loop:
                 return
             if not rig.camera:
                 stop.wait(0.02)
-            self.time = frame.time if frame else now() if rig.is_live else self.time
+            self.time = frame.time if frame else rig.now() or self.time
             health.set("camera", rig.camera.problem if rig.camera else "", is_fault=True)
             rig.watch()
             is_urgent = False
@@ -122,7 +123,7 @@ class Loop:
 
     def _drop(self, count: int) -> None:
         self.dropped += count
-        if count:
+        if count and self._work.takes_every_frame:
             if self.time - self._last_drop > 10:
                 self._rig.health.event(
                     "note", "dropped", f"Lost {counted(count, 'frame')}; {self.dropped:,} since the start."
@@ -139,7 +140,7 @@ class Loop:
             self._span = None
         elif self._span:
             self._span = min(self._span[0], self.time), max(self._span[1], self.time), self._span[2]
-        elif has_frame or self._rig.is_live:
+        elif has_frame or self._rig.now():
             self._span = self.time, self.time, None
 
     def _write_span(self) -> None:
@@ -154,23 +155,28 @@ def recording(
     """The run, with the station as it is started. A new one that is refused before its first record leaves no file."""
     with RunWriter(path, kind, resume) as run:
         for name, own in facts.items():
-            before = run.facts.get(name)
             if name in ("columns", "classes") and isinstance(own, list):
-                own = list(dict.fromkeys([*(before or []), *own]))
+                own = list(dict.fromkeys([*run.facts.get(name, []), *own]))
             run.note(**{name: own})
         cards = [
             model.card.model_dump(mode="json", include={"model_id", "target", "validation", "note"}) for model in models
         ]
         start = {"time": stamp(now()), "station": rig.station.settings(), "devices": rig.found, "models": cards}
+        before = {name: run.facts.get(name) for name in ("starts", "stop_reason")}
         run.note(starts=[*run.facts.get("starts", []), start], stop_reason=None)
-        rig.health.event("start", "new" if run.is_new else "resumed", "")
+        run.add_event(now(), "start", "new" if run.is_new else "resumed", "")
         run.commit()
         try:
             yield run
-        except InputError:
+        except InputError as error:
             if run.is_new and not run.count and not run.value("SELECT count(*) FROM readings"):
                 run.close()
                 path.unlink()
+            elif run.facts["stop_reason"] is None:  # it never got going again
+                with suppress(InputError):
+                    run.note(**before)
+                    run.add_event(now(), "stop", "refused", str(error))
+                    run.commit()
             raise
 
 

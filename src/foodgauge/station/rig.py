@@ -37,7 +37,7 @@ class Rig(ExitStack):
         self.watched: dict[str, tuple[Watched, bool]] = {}
         """Each with whether its trouble is a fault."""
         self.wiring = Wiring()
-        self._outputs: dict[str, Output] = {}
+        self.outputs: dict[str, Output] = {}
 
     def attempt(self, name: str, what: str, opener: Callable[[], T]) -> T | None:
         """Open one device, and go on if it fails, so that all that are wrong can be named at once."""
@@ -64,12 +64,16 @@ class Rig(ExitStack):
     def is_live(self) -> bool:
         return self.camera is None or self.camera.is_live
 
+    def now(self) -> float | None:
+        """None where only its frames tell the time."""
+        return now() if self.is_live else None
+
     def open_output(self, key: str, point: Point | None) -> None:
         """A recording drives nothing real."""
         if point and not self.is_live:
             self.found[key] = f"{point}" + ("" if point.simulated else "; not driven, since the source is a recording")
         elif point and (output := self.attempt(key, str(point), lambda: self.wiring.output(point, key))):
-            self._outputs[key] = output
+            self.outputs[key] = output
 
     def open_common_outputs(self) -> None:
         self.enter_context(self.wiring)
@@ -82,16 +86,16 @@ class Rig(ExitStack):
 
     def drive(self, key: str, level: Callable[[], float], is_vital: bool = True) -> Switch | None:
         """From now on, an output follows `level`."""
-        if key not in self._outputs:
+        if key not in self.outputs:
             return None
-        switch = Switch(self._outputs[key], level)
+        switch = Switch(self.outputs[key], level)
         self.callback(switch.close)
         self.watched[key] = switch, is_vital
         return switch
 
     def light(self) -> None:
         """Switch the lamp on until the rig closes, and wait for steady brightness."""
-        if (lamp := self.station.lamp) and "lamp" in self._outputs:
+        if (lamp := self.station.lamp) and "lamp" in self.outputs:
             level = [lamp.level_pct / 100]
             self.drive("lamp", lambda: level[0])
             self.callback(level.insert, 0, 0.0)

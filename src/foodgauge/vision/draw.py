@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from foodgauge.core.types import Array
+from foodgauge.vision.masks import centroid
 from foodgauge.vision.pipeline import Scene
 
 _PLAIN, _FLAGGED, _REFERENCE = (0, 220, 255), (255, 110, 0), (230, 0, 230)
@@ -51,9 +52,9 @@ def overlay(
         trace(np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * region[2:] + region[:2], _REFERENCE)
     for item, flag in zip(scene.items, flags, strict=True):
         trace(item.outline, _FLAGGED if flag else _PLAIN)
-    for item, row, lines, flag in zip(scene.items, scene.rows, labels, flags, strict=True):
+    for item, lines, flag in zip(scene.items, labels, flags, strict=True):
         size = min(max(item.area_px**0.5 * zoom / 150, 0.4), 0.7 * unit)
-        centre = float(row["x_px"] or 0) * zoom, float(row["y_px"] or 0) * zoom
+        centre = tuple(own * zoom for own in centroid(item))
         if heat is not None:  # out of the heat's way
             centre = centre[0], item.top * zoom
         _write(canvas, [*lines, *filter(None, flag.split(";"))], centre, size)
@@ -85,7 +86,7 @@ def contact_sheet(steps: Sequence[tuple[str, Array]], side_px: int = 600, across
     return sheet
 
 
-def _write(canvas: Array, lines: Sequence[str], centre: tuple[float, float], size: float) -> None:
+def _write(canvas: Array, lines: Sequence[str], centre: Sequence[float], size: float) -> None:
     """White lines on a dark patch, kept inside the picture."""
     lines = [line[:70].encode("utf-8", "replace").decode() for line in lines]
     step = round(30 * size) + 2

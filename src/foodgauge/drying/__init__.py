@@ -1,0 +1,1 @@
+"""A dryer: control, safety, shrinkage and kinetics."""

@@ -1,0 +1,161 @@
+"""The results of `kinetics`, as figures and as a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from foodgauge.drying.kinetics import Fit
+from foodgauge.drying.logs import Drying
+from foodgauge.report.figures import BLUE, GREY, ORANGE, plot
+from foodgauge.report.page import Block, Figure, Figures, Page, Section, Table, Text, number
+
+_METHOD = (
+    "Each model was fitted to the moisture ratio by unweighted least squares, and ranked by AICc. RMSE is the root of"
+    " the mean squared residual. The 95% intervals are asymptotic and take the residuals as independent, which those of"
+    " one weighed sample seldom are: read them as the least uncertainty."
+)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One run with its fits, best first."""
+
+    drying: Drying
+    fits: list[Fit]
+    diffusivity: dict[str, Any] | None
+
+    @property
+    def sentence(self) -> str:
+        best = self.fits[0]
+        text = f"{self.drying.name}: {best.model} fits best, with an RMSE of {number(best.figures()['rmse'])}"
+        text += "".join(f"; but {note if note.startswith('its') else f'it {note}'}" for note in best.notes)
+        text += "." + " Set the equilibrium with --equilibrium X, or give --equilibrium fit." * best.misses_tail
+        if own := self.diffusivity:
+            slope = f" ({own['by_slope_m2_s']:.3g} by the slope of ln MR)" if own["by_slope_m2_s"] else ""
+            text += f" Effective diffusivity: {own['m2_s']:.3g} m²/s{slope}."
+        return " ".join([text, *self.drying.notes])
+
+    def table(self, with_intervals: bool) -> Table:
+        rows = []
+        for fit in self.fits:
+            own, parts = fit.figures(), []
+            for name, value in fit.parameters.items():
+                ends = own["intervals"][name] if with_intervals and fit.is_identified else None
+                parts.append(f"{name} = {value:.5g}" + (f" ± {(ends[1] - ends[0]) / 2:.2g}" if ends else ""))
+            aicc = "n/a" if own["aicc"] is None else f"{own['aicc']:.1f}"
+            formula = [own["formula"]] * with_intervals
+            rows.append(
+                [
+                    fit.model,
+                    *formula,
+                    aicc,
+                    number(own["rmse"]),
+                    f"{own['r2']:.5f}",
+                    ", ".join(parts),
+                    "; ".join(fit.notes),
+                ]
+            )
+        header = [
+            "Model",
+            *["MR ="] * with_intervals,
+            "AICc",
+            "RMSE",
+            "R²",
+            f"Parameters, t in {self.drying.unit or 'the unit of the sheet'}",
+            "",
+        ]
+        return Table(header, rows, range(1 + with_intervals, 4 + with_intervals), 0)
+
+
+def energy_sentence(energy: dict[str, Any] | None) -> str:
+    if not energy:
+        return ""
+    interval = " (95%: {:.1f} to {:.1f})".format(*energy["interval"]) if energy["interval"] else ""
+    return f"Activation energy of {energy['of']}: {energy['kj_mol']:.1f} kJ/mol{interval}, R² {energy['r2']:.3f}."
+
+
+def kinetics_page(runs: Sequence[Fitted], energy: dict[str, Any] | None) -> str:
+    sections = list(map(_section, runs))
+    if len(runs) > 1:
+
+        def together(axes: Axes) -> None:
+            for index, run in enumerate(runs):
+                axes.plot(
+                    run.drying.time,
+                    run.drying.ratio,
+                    marker="osD^vP"[index % 6],
+                    markersize=3,
+                    linewidth=0.8,
+                    label=run.drying.name[:20],
+                )
+            if len(runs) <= 16:
+                axes.legend(frameon=False, fontsize=8, ncols=2)
+
+        blocks: list[Block] = [
+            Figures(
+                [Figure("curves", "As measured.", plot(together, _time(runs[0]), "Moisture ratio", (8, 4)))], wide=True
+            )
+        ]
+        sections.insert(0, Section("All runs", blocks))
+    winners = [run.fits[0].model for run in runs]
+    best = max(dict.fromkeys(winners), key=winners.count)
+    lead = (
+        runs[0].sentence
+        if len(runs) == 1
+        else f"{best} fits best in {winners.count(best)} of {len(runs)} runs. {energy_sentence(energy)}"
+    )
+    return Page("Drying kinetics", lead, [*sections, Section("Method", [Text(_METHOD, True)])]).html()
+
+
+def _time(run: Fitted) -> str:
+    return f"Time ({run.drying.unit})" if run.drying.unit else "Time"
+
+
+def _section(run: Fitted) -> Section:
+    time = run.drying.time
+    shown = list(
+        zip(
+            [fit for fit in run.fits if fit.model != "modified_page"],
+            (BLUE, ORANGE, GREY),
+            ("-", "--", ":"),
+            strict=False,
+        )
+    )
+
+    def curves(axes: Axes) -> None:
+        axes.plot(time, run.drying.ratio, "ko", markersize=3 if len(time) < 200 else 1, label="measured")
+        for fit, colour, style in shown:
+            axes.plot(
+                fine := np.linspace(0, time[-1], 150),
+                fit.predict(fine),
+                style,
+                color=colour,
+                linewidth=1.2,
+                label=fit.model,
+            )
+        axes.legend(frameon=False)
+
+    def residuals(axes: Axes) -> None:
+        axes.axhline(0, color="k", linewidth=0.6)
+        for fit, colour, style in shown:
+            axes.plot(
+                time,
+                fit.own.residuals,
+                style,
+                marker="." if len(time) < 200 else "",
+                color=colour,
+                linewidth=0.8,
+                label=fit.model,
+            )
+        axes.legend(frameon=False)
+
+    figures = [
+        Figure("fits", "The three best models.", plot(curves, _time(run), "Moisture ratio")),
+        Figure(
+            "residuals", "Their residuals. A pattern means a misfit.", plot(residuals, _time(run), "Measured - fitted")
+        ),
+    ]
+    return Section(run.drying.name, [Text(run.sentence), Figures(figures), run.table(True)])

@@ -1,0 +1,60 @@
+"""Whether a probe can be believed. One that is broken may look cold, and so call for full power."""
+
+from collections.abc import Sequence
+
+from foodgauge.core.reading import Reading
+from foodgauge.drying.settings import Power
+
+_POSSIBLE_C = -20, 300
+_ANSWER_WITHIN = 3
+"""A probe that stood for `frozen_s` has so many times as long to show that the power was cut."""
+
+
+class Trip(Exception):
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(text)
+        self.name, self.text = name, text
+
+
+class Guard:
+    """A steady probe and a frozen one look alike. So a value that stands under power has the power cut, which must
+    move it. Only if it does not is that a trip.
+    """
+
+    def __init__(self, settings: Power) -> None:
+        self._settings, self._standing_s = settings, 0.0
+        self._last: float | None = None
+
+    @property
+    def is_testing(self) -> bool:
+        return self._standing_s >= self._settings.frozen_s
+
+    def temperature(self, readings: Sequence[Reading], was_heated: bool) -> float:
+        """The latest of one control period's readings. Raises `Trip`."""
+        settings, values = self._settings, []
+        for own in readings:
+            if own.value is not None:
+                values.append(own.value)
+            elif own.quality not in ("silent", "garbled"):  # those count only if nothing else came
+                raise Trip(own.quality if own.quality == "railed" else "broken", f"The probe reads as {own.quality}.")
+        if not values:
+            raise Trip("silent", f"The thermometer gave no reading for {settings.period_s:g} s.")
+        if min(values) < _POSSIBLE_C[0] or max(values) > _POSSIBLE_C[1]:
+            raise Trip(
+                "railed", f"The probe reads {min(values) if min(values) < 0 else max(values):g} °C, which can't be."
+            )
+        if max(values) > settings.limit_c:
+            raise Trip(
+                "over_temperature", f"The probe reads {max(values):g} °C, above the limit of {settings.limit_c:g}."
+            )
+        last = values[0] if self._last is None else self._last
+        if abs(furthest := max((value - last for value in values), key=abs)) > settings.jump_c:
+            raise Trip("jump", f"The probe jumped by {furthest:+.1f} °C, from {last:g}.")
+        if furthest:
+            self._standing_s = 0.0
+        elif was_heated or self.is_testing:
+            self._standing_s += settings.period_s
+        if self._standing_s >= (1 + _ANSWER_WITHIN) * settings.frozen_s:
+            raise Trip("frozen", f"The probe stands at {last:g} °C, with the power on or off.")
+        self._last = values[-1]
+        return values[-1]

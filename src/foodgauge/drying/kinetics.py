@@ -1,0 +1,187 @@
+"""Thin-layer models of a drying curve, its effective diffusivity, and the activation energy across curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import exp
+from scipy import special, stats
+
+from foodgauge.core.types import Array
+from foodgauge.stats.curves import RATES, Curve, CurveFit, fit_curve
+
+SHAPES = ("slab", "cylinder", "sphere")
+_GAS_CONSTANT, _TERMS = 8.314462618, 200
+_ONE, _SHAPED = {"k": RATES}, {"k": RATES, "n": np.array([0.5, 1.0, 1.8])}
+
+
+def _power(t: Array, n: complex) -> Array:
+    """With 0^n = 0 for a complex n too."""
+    return np.asarray(np.where(t > 0, exp(n * np.log(np.where(t > 0, t, 1))), 0))
+
+
+def _per_power(own: dict[str, float], span: float) -> dict[str, float]:
+    return own | {"k": own["k"] / span ** own["n"]}
+
+
+def _rate_only(own: dict[str, float], span: float) -> dict[str, float]:
+    return own | {"k": own["k"] / span}
+
+
+MODELS: dict[str, tuple[str, Curve]] = {
+    "newton": ("exp(-k t)", Curve(("k",), lambda t, k: exp(-k * t), _ONE)),
+    "page": ("exp(-k t^n)", Curve(("k", "n"), lambda t, k, n: exp(-k * _power(t, n)), _SHAPED, _per_power)),
+    "modified_page": (
+        "exp(-(k t)^n)",
+        Curve(("k", "n"), lambda t, k, n: exp(-(k**n) * _power(t, n)), _SHAPED, _rate_only),
+    ),
+    "henderson_pabis": ("a exp(-k t)", Curve(("a", "k"), lambda t, a, k: a * exp(-k * t), _ONE)),
+    "logarithmic": ("a exp(-k t) + c", Curve(("a", "k", "c"), lambda t, a, k, c: a * exp(-k * t) + c, _ONE)),
+    "two_term": (
+        "a exp(-k0 t) + b exp(-k1 t)",
+        Curve(
+            ("a", "k0", "b", "k1"),
+            lambda t, a, k0, b, k1: a * exp(-k0 * t) + b * exp(-k1 * t),
+            {"k0": RATES, "k1": RATES},
+        ),
+    ),
+    "two_term_exponential": (
+        "a exp(-k t) + (1 - a) exp(-k a t)",
+        Curve(
+            ("a", "k"),
+            lambda t, a, k: a * exp(-k * t) + (1 - a) * exp(-k * a * t),
+            {"a": (0.03, 0.2, 0.6, 1.4, 2.0), "k": RATES},
+            _rate_only,
+        ),
+    ),
+    "verma": (
+        "a exp(-k t) + (1 - a) exp(-g t)",
+        Curve(("a", "k", "g"), lambda t, a, k, g: a * exp(-k * t) + (1 - a) * exp(-g * t), {"k": RATES, "g": RATES}),
+    ),
+    "midilli": (
+        "a exp(-k t^n) + b t",
+        Curve(("a", "k", "n", "b"), lambda t, a, k, n, b: a * exp(-k * _power(t, n)) + b * t, _SHAPED, _per_power),
+    ),
+    "wang_singh": ("1 + a t + b t^2", Curve(("a", "b"), lambda t, a, b: 1 + a * t + b * t**2, {})),
+    "weibull": (
+        "a - b exp(-k t^n)",
+        Curve(("a", "b", "k", "n"), lambda t, a, b, k, n: a - b * exp(-k * _power(t, n)), _SHAPED, _per_power),
+    ),
+}
+"""Each one's moisture ratio as a formula and as a curve."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: str
+    own: CurveFit
+    ratio: Array
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(zip(MODELS[self.model][1].names, self.own.values.tolist(), strict=True))
+
+    def predict(self, time: Array) -> Array:
+        return MODELS[self.model][1].function(time, *self.own.values)
+
+    @property
+    def is_identified(self) -> bool:
+        """Not where its parameters are tangled, or a rate's interval reaches zero."""
+        curve = MODELS[self.model][1]
+        return not self.own.is_tangled and all(
+            self.own.intervals[curve.names.index(name), 0] > 0 for name in curve.grid
+        )
+
+    @property
+    def tail_bias(self) -> float:
+        """Fitted less measured, on average over the last fifth of the points."""
+        return float(-self._tail.mean())
+
+    @property
+    def _tail(self) -> Array:
+        return self.own.residuals[-max(3, len(self.ratio) // 5) :]
+
+    @property
+    def misses_tail(self) -> bool:
+        """By over 0.002 and twice the scatter from point to point, and nearly all to one side."""
+        noise = np.median(np.abs(np.diff(self._tail))) / 0.954
+        return bool(abs(self.tail_bias) > max(0.002, 2 * noise) and abs(np.sign(self._tail).mean()) >= 0.6)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = ["its parameters can't be told apart"] * (not self.is_identified)
+        return notes + [f"misses the tail by {self.tail_bias:+.3f}"] * self.misses_tail
+
+    def figures(self) -> dict[str, Any]:
+        names, spread = MODELS[self.model][1].names, float(np.sum((self.ratio - self.ratio.mean()) ** 2))
+        return {
+            "model": self.model,
+            "formula": MODELS[self.model][0],
+            "parameters": self.parameters,
+            "intervals": {
+                n: own if np.isfinite(own).all() else None
+                for n, own in zip(names, self.own.intervals.tolist(), strict=True)
+            },
+            "rmse": (self.own.sse / len(self.ratio)) ** 0.5,
+            "r2": 1 - self.own.sse / spread,
+            "aicc": self.own.aicc if np.isfinite(self.own.aicc) else None,
+            "identified": self.is_identified,
+            "tail_bias": self.tail_bias,
+            "misses_tail": self.misses_tail,
+        }
+
+
+def fit_models(time: Array, ratio: Array) -> list[Fit]:
+    """Those that have fewer parameters than the curve has points, best first by AICc."""
+    fits = [
+        Fit(name, fit_curve(curve, time, ratio), ratio)
+        for name, (_, curve) in MODELS.items()
+        if len(curve.names) < len(time)
+    ]
+    return sorted(
+        fits, key=lambda fit: round(fit.own.aicc, 4) if np.isfinite(fit.own.aicc) else 1e9 + len(fit.own.values)
+    )
+
+
+def fitted_level(time: Array, values: Array) -> float:
+    """The level that a curve falls toward, by Page's model with a free end."""
+    return float(fit_curve(MODELS["weibull"][1], time, values).values[0])
+
+
+def diffusivity(seconds: Array, ratio: Array, shape: str, size_m: float) -> dict[str, Any]:
+    """By Fick's law without shrinkage or surface resistance. `size_m` is the whole thickness, or the diameter.
+
+    MR is the sum of w exp(-r^2 D t / a^2) over the shape's roots r, with a half the size. The usual figure from the
+    slope of ln MR takes the first term alone.
+    """
+    orders, dimensions = np.arange(1, _TERMS + 1), SHAPES.index(shape) + 1
+    roots = ((orders - 0.5) * np.pi, special.jn_zeros(0, _TERMS), orders * np.pi)[dimensions - 1]
+    weights = 2 * dimensions / roots**2
+
+    def series(t: Array, rate: complex) -> Array:
+        return np.asarray(np.where(t > 0, exp(-rate * t[:, None] * roots**2) @ weights, 1))
+
+    fit, area = fit_curve(Curve(("rate",), series, {"rate": RATES / roots[0] ** 2}), seconds, ratio), (size_m / 2) ** 2
+    usable = ratio > 0.01
+    slope = np.polyfit(seconds[usable], np.log(ratio[usable]), 1)[0] if len(set(seconds[usable])) > 1 else None
+    return {
+        "m2_s": float(fit.values[0] * area),
+        "interval": (fit.intervals[0] * area).tolist(),
+        "rmse": (fit.sse / len(ratio)) ** 0.5,
+        "by_slope_m2_s": None if slope is None else float(-slope * area / roots[0] ** 2),
+    }
+
+
+def activation_energy(celsius: Sequence[float], rates: Sequence[float]) -> dict[str, Any]:
+    """From the line of ln(rate) on 1 / T. Its 95% interval needs three curves."""
+    line = stats.linregress(1 / (np.array(celsius) + 273.15), np.log(rates))
+    kj_mol = float(-line.slope * _GAS_CONSTANT / 1000)
+    reach = float(stats.t.ppf(0.975, len(rates) - 2) * line.stderr * _GAS_CONSTANT / 1000) if len(rates) > 2 else None
+    interval = None if reach is None else [kj_mol - reach, kj_mol + reach]
+    return {
+        "kj_mol": kj_mol,
+        "interval": interval,
+        "r2": float(np.nan_to_num(line.rvalue) ** 2),
+        "factor": float(exp(min(line.intercept, 700))),
+    }

@@ -1,0 +1,155 @@
+"""The report and the tables of a dryer's run."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from foodgauge.core.clock import stamp
+from foodgauge.core.types import Array, Row
+from foodgauge.drying.shrinkage import SLICE
+from foodgauge.drying.summary import summary_of
+from foodgauge.files.photos import encode, read_photo
+from foodgauge.report.figures import BLUE, GREY, ORANGE, plot, thinned
+from foodgauge.report.page import Figure, Figures, Gallery, Page, Section, Table, number
+from foodgauge.runs.store import Run
+from foodgauge.station.report import event_section, station_section
+from foodgauge.vision.draw import fitted
+
+_READINGS = ("time_min", "temperature_c", "set_c", "power_pct")
+_STRIP = 8
+
+
+def table_of(run: Run, name: str | None) -> tuple[list[str], Iterator[Row]]:
+    """The samples, each slice at each sample, or the controller's readings."""
+    if name == "readings":
+        rows = run.rows("SELECT * FROM readings ORDER BY rowid")
+        return ["time", *_READINGS], ({"time": stamp(time), **json.loads(data)} for time, data in rows)
+    samples: Iterator[Any] = (row for _, row in run.records())
+    if name == "slices":
+        each = ((row, number, own) for row in samples for number, own in enumerate(row.get("each", []), 1))
+        return ["run", "time_min", "slice", *SLICE], (
+            row | dict.fromkeys(SLICE) | own | {"slice": n} for row, n, own in each
+        )
+    return run.facts["columns"], samples
+
+
+def _columns(run: Run, table: str, names: tuple[str, ...]) -> dict[str, Array]:
+    values = ", ".join(f"json_extract(data, '$.{name}')" for name in names)
+    rows = np.array(list(run.rows(f"SELECT {values} FROM {table} ORDER BY rowid")), float).reshape(-1, len(names))
+    return dict(zip(names, rows.T, strict=True))
+
+
+def _curves(name: str, caption: str, x: Array, lines: Mapping[str, Array], x_label: str, y_label: str) -> list[Figure]:
+    """Nothing where no line has a value. A missing value leaves a gap."""
+    lines = {label: own for label, own in lines.items() if np.isfinite(own).any()}
+
+    def draw(axes: Axes) -> None:
+        for (label, own), colour, style in zip(lines.items(), (BLUE, ORANGE, GREY), ("-", "--", ":"), strict=False):
+            axes.plot(*thinned(x, own), style, color=colour, linewidth=1.2, label=label)
+        if len(lines) > 1:
+            axes.legend(frameon=False)
+
+    return [Figure(name, caption, plot(draw, x_label, y_label, (4.2, 3.2)))] if lines else []
+
+
+def _rate(minutes: Array, moisture: Array) -> Array:
+    """The slope across a fortieth of the run, since that from one sample to the next is mostly noise."""
+    reach, rate = max(1, len(minutes) // 80), np.full(len(minutes), np.nan)
+    spans = minutes[2 * reach :] - minutes[: -2 * reach]
+    rate[reach:-reach] = (moisture[: -2 * reach] - moisture[2 * reach :]) / np.where(spans > 0, spans, np.nan)
+    return rate
+
+
+def holding(readings: Mapping[str, Array]) -> tuple[float, float, float] | None:
+    """The minutes until the first set point was within 1 °C, the overshoot, and the largest error from then on.
+
+    After each step of a schedule, errors count again from when the new set point is within 1 °C.
+    """
+    errors, set_c = readings["temperature_c"] - readings["set_c"], readings["set_c"]
+    near, settled = np.abs(errors) <= 1, np.zeros(len(errors), bool)
+    breaks = (np.diff(set_c) != 0) | (np.abs(np.diff(errors)) > 3)
+    for part in np.split(np.arange(len(errors)), 1 + np.flatnonzero(breaks)):
+        settled[part] = np.cumsum(near[part]) > 0
+    if not settled.any():
+        return None
+    return (
+        float(readings["time_min"][settled][0]),
+        max(float(errors[settled].max()), 0),
+        float(np.abs(errors[settled]).max()),
+    )
+
+
+def dryer_page(run: Run) -> str:
+    summary, control = summary_of(run), _columns(run, "readings", _READINGS)
+    names = "time_min", "temperature_c", "mass_g", "moisture_db", "camera_moisture_db", "area_ratio", "delta_e"
+    own = _columns(run, "records", names)
+    time, minutes = own["time_min"], "Time (min)"
+    heat = control if len(control["time_min"]) else own | {"set_c": time * np.nan, "power_pct": time * np.nan}
+    moistures = {"balance": own["moisture_db"], "camera": own["camera_moisture_db"]}
+    moisture = moistures[summary.moisture_by or "balance"]
+    figures = [
+        *_curves(
+            "temperature",
+            "Temperature.",
+            heat["time_min"],
+            {"probe": heat["temperature_c"], "set point": heat["set_c"]},
+            minutes,
+            "°C",
+        ),
+        *_curves("power", "Power.", heat["time_min"], {"": heat["power_pct"]}, minutes, "% of full"),
+        *_curves("mass", "Net mass.", time, {"": own["mass_g"]}, minutes, "g"),
+        *_curves("moisture", "Moisture.", time, moistures, minutes, "g/g, dry basis"),
+        *_curves(
+            "rate", "Drying rate.", moisture, {"": _rate(time, moisture)}, "Moisture (g/g, dry basis)", "g/g a minute"
+        ),
+        *_curves("shrinkage", "Shrinkage.", time, {"": own["area_ratio"]}, minutes, "Area ratio"),
+        *_curves(
+            "area-moisture",
+            "What the camera has to go by.",
+            own["area_ratio"],
+            {"": own["moisture_db"] + 0 * own["area_ratio"]},
+            "Area ratio",
+            "g/g, dry basis",
+        ),
+        *_curves("colour", "Colour change.", time, {"": own["delta_e"]}, minutes, "CIEDE2000"),
+    ]
+    rows = [("Samples", f"{summary.samples:,}")]
+    if first_g := run.facts.get("first_mass_g"):
+        rows.append(("Net mass, first and last", f"{first_g:.3f} and {number(summary.mass_g, 5)} g"))
+    if held := holding(control):
+        rows += zip(
+            ("Within 1 °C after", "Overshoot", "Largest error from then on"),
+            (f"{held[0]:.1f} min", f"{held[1]:.1f} °C", f"{held[2]:.1f} °C"),
+            strict=True,
+        )
+    flagged = run.value("SELECT count(*) FROM records WHERE json_extract(data, '$.flags') != ''")
+    notes = [f"{flagged:,} samples are flagged. The exported table says why."] * bool(flagged)
+    notes += ["The run was resumed. Its times leave out the pauses."] * (len(run.facts["starts"]) > 1)
+    sections = [
+        Section("The run", [Table((), rows, (1,)), Figures(figures)]),
+        *_strip(run),
+        event_section(run),
+        station_section(run),
+    ]
+    banner = "Simulated: this dryer is a model. The figures say nothing about real food." * bool(summary.simulated)
+    return Page(
+        f"Drying run: {run.facts['starts'][-1]['station']['name']}", summary.sentence, sections, notes, banner
+    ).html()
+
+
+def _strip(run: Run) -> list[Section]:
+    numbers, pictures = [own for (own,) in run.rows("SELECT record FROM pictures ORDER BY record")], []
+    for index in np.unique(np.linspace(0, len(numbers) - 1, _STRIP).round().astype(int)) if numbers else ():
+        (_, row), data = (
+            next(run.records(numbers[index] - 1, 1)),
+            run.value("SELECT data FROM pictures WHERE record = ?", numbers[index]),
+        )
+        lines = [
+            f"{row['time_min']:.1f} min",
+            *([f"area ratio {row['area_ratio']:.3f}"] if "area_ratio" in row else []),
+        ]
+        pictures.append((encode(fitted(read_photo(data, "A frame"), 1, 400), ".jpg"), lines))
+    return [Section("Frames", [Gallery(pictures)])] if pictures else []

@@ -1,0 +1,103 @@
+"""The devices of a dryer."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from foodgauge.core.clock import now
+from foodgauge.core.errors import DeviceError
+from foodgauge.core.recipe import Recipe
+from foodgauge.devices.balances import open_balance
+from foodgauge.devices.cameras import open_camera
+from foodgauge.devices.instruments import Instrument
+from foodgauge.devices.thermometers import open_thermometer
+from foodgauge.devices.worker import Worker
+from foodgauge.drying.camera_model import CameraModel
+from foodgauge.drying.control import Controller
+from foodgauge.drying.guard import Guard, Trip
+from foodgauge.drying.settings import DryerStation
+from foodgauge.drying.simulated import SimulatedDryer
+from foodgauge.station.rig import Rig
+
+_SANE_PERIODS = 3
+
+
+class DryerRig(Rig):
+    station: DryerStation
+
+    def __init__(self, station: DryerStation) -> None:
+        super().__init__(station)
+        self.recipe = (station.recipe or Recipe()).changed(features=["colour"], whole_frame=False)
+        self.model = CameraModel(station.models[0]) if station.models else None
+        self.balance: Instrument | None = None
+        self.thermometer: Instrument | None = None
+        self.controller: Controller | None = None
+        self.simulated = SimulatedDryer(station) if station.is_simulated else None
+
+    def now(self) -> float:
+        return self.simulated.now() if self.simulated else now()
+
+    def open(self) -> None:
+        station = self.station
+        if own := self.simulated:
+            self.camera, self.found = own, {"dryer": "simulated"}
+            self.balance = own.balance if station.balance else None
+            self.thermometer = own.thermometer if station.thermometer else None
+            self.outputs |= {"power": own.power, "heartbeat": own.heartbeat}
+            return
+        if station.camera:
+            self.open_camera(partial(open_camera, station.camera))
+        self.open_common_outputs()
+        self.open_output("power", station.power.output if station.power else None)
+        if balance := station.balance:
+            self.balance = self.attempt(
+                "balance", f"{balance.protocol} on {balance.port}", partial(open_balance, balance)
+            )
+        if probe := station.thermometer:
+            opener = partial(open_thermometer, probe, self.wiring, station.power.period_s if station.power else 1.0)
+            self.thermometer = self.attempt(
+                "thermometer", str(probe.input or f"{probe.protocol} on {probe.port}"), opener
+            )
+
+    def arm(self, frozen_at_c: float | None) -> None:
+        """Set the power to zero, and go on only if the probe reads sanely. One that had frozen must have moved."""
+        if not ((power := self.station.power) and self.thermometer):
+            return
+        self.controller = controller = Controller(
+            power, self.thermometer, self.outputs["power"], self.outputs.get("heartbeat")
+        )
+        self.callback(controller.close)
+        self.outputs["power"].write(0.0)
+        guard, values = Guard(power), set[float]()
+        try:
+            for _ in range(_SANE_PERIODS):
+                time.sleep(0 if self.simulated else power.period_s)
+                values.add(guard.temperature(self.thermometer.since(self.now() - power.period_s), False))
+        except Trip as trip:
+            raise DeviceError(f"The power stays off. {trip.text} Put that right, and start again.") from None
+        if values == {frozen_at_c}:
+            raise DeviceError(f"The power stays off. The probe still stands at {frozen_at_c:g} °C. Replace or wake it.")
+
+    def begin_control(self, elapsed_s: float) -> None:
+        if not ((controller := self.controller) and (power := self.station.power)):
+            return
+        patience_s = max(60.0, 4 * self.station.batch.every_s)
+        controller.begin(self.now(), elapsed_s, 60 * self.station.stop.max_min, patience_s)
+        if self.simulated:
+            self.simulated.controller = controller
+            return
+        for name, call, period_s in (
+            ("control", controller.step, power.period_s),
+            ("watchdog", controller.watch, power.period_s / 8),
+        ):
+            self.callback(Worker(_every(period_s, call), name).stop)
+        self.callback(controller.zero)
+        self.callback(controller.halt)
+
+
+def _every(period_s: float, call: Callable[[float], None]) -> Callable[[], float]:
+    def step() -> float:
+        call(start := now())
+        return max(start + period_s - now(), 0)
+
+    return step

@@ -1,0 +1,122 @@
+"""Discs of melon in a microwave dryer: heat, water, shrinkage, browning, and instruments that can fail."""
+
+import math
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from foodgauge.core.reading import Reading
+from foodgauge.core.settings import AnyCase, NotNegative, Positive, Section
+from foodgauge.core.types import Array
+
+_AMBIENT_C, _LATENT_J_G, _EQUILIBRIUM_DB = 23.0, 2360.0, 0.04
+_RATE_AT_60, _ACTIVATION_K = 0.075 / 60, 3600.0
+_STEP_S, _PROBE_LAG_S, CUT_OFF_S = 0.5, 2.0, 3.0
+_SIZE_PX, _FRESH, _BROWN, _CLOTH = (640, 480), (238, 160, 84), (158, 92, 44), 38
+_ANGLES = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+
+
+class DryerSettings(Section):
+    seed: Annotated[int, Field(ge=0)] = 0
+    slices: Annotated[int, Field(ge=1, le=20)] = 12
+    diameter_mm: Annotated[float, Field(ge=10, le=30)] = 25.0
+    thickness_mm: Annotated[float, Field(ge=1, le=20)] = 6.0
+    initial_moisture_db: Positive = 9.87
+    watts: Positive = 200.0
+    fault: Annotated[
+        Literal["silent", "nan", "frozen", "railed", "jump", "overheat", "stall", "balance"] | None, AnyCase
+    ] = None
+    fault_at_min: NotNegative = 5.0
+    speed: Positive | None = None
+    """Simulated seconds in a real one. Without it, as many as can be."""
+
+
+class Dryer:
+    """The source has a cut-off of its own, which opens for good when the heartbeat has stood for three seconds."""
+
+    def __init__(self, settings: DryerSettings) -> None:
+        self.settings, self._rng = settings, np.random.default_rng(settings.seed)
+        self.seconds = self.power = self.browning = self._beaten = self._beat = 0.0
+        self.temperature_c = self._probe_c = self._shown_c = _AMBIENT_C
+        self.is_cut_off = False
+        rng, count = self._rng, settings.slices
+        sizes = rng.normal(1, 0.015, count)
+        fresh_g = float((sizes**2).sum()) * math.pi / 4 * settings.diameter_mm**2 * settings.thickness_mm * 1.02e-3
+        self.moisture_db, self.dry_g = settings.initial_moisture_db, fresh_g / (1 + settings.initial_moisture_db)
+        # No two melons dry or shrink quite alike, nor two slices of one.
+        self._rate = _RATE_AT_60 * rng.normal(1, 0.06) * 6 / settings.thickness_mm
+        self._last_areas = rng.normal(0.42, 0.006) + rng.normal(0, 0.012, count)
+        self._exponent = rng.normal(0.75, 0.02)
+        across = math.ceil(math.sqrt(count * 4 / 3))
+        places = (np.column_stack(np.divmod(np.arange(count), across)[::-1]) + 0.5) / (
+            across,
+            math.ceil(count / across),
+        )
+        self._centres = places * _SIZE_PX + rng.uniform(-5, 5, (count, 2))
+        self._radii_px = sizes * settings.diameter_mm / 2 / 0.3
+        self._ripples = rng.normal(0, 0.02, (count, 4)) @ [f(n * _ANGLES) for n in (2, 3) for f in (np.sin, np.cos)]
+        self._cloth = np.full((*_SIZE_PX[::-1], 3), _CLOTH, np.uint8)
+        self._cloth[rng.integers(_SIZE_PX[1], size=1000), rng.integers(_SIZE_PX[0], size=1000)] = 150
+        self._noise = rng.normal(0, 2, (_SIZE_PX[1] + 16, _SIZE_PX[0] + 16, 3)).round().astype(np.int8)
+
+    @property
+    def fault(self) -> str | None:
+        return self.settings.fault if self.seconds >= 60 * self.settings.fault_at_min else None
+
+    @property
+    def area_ratios(self) -> Array:
+        ratio = self.moisture_db / self.settings.initial_moisture_db
+        return np.asarray(self._last_areas + (1 - self._last_areas) * ratio**self._exponent)
+
+    def heartbeat(self, level: float) -> None:
+        self._beaten, self._beat = self.seconds if level != self._beat else self._beaten, level
+
+    def advance(self, seconds: float) -> None:
+        steps = math.ceil(seconds / _STEP_S)
+        for _ in range(steps):
+            self._step(seconds / steps)
+
+    def _step(self, seconds: float) -> None:
+        self.is_cut_off |= self.power > 0 and self.seconds - self._beaten > CUT_OFF_S
+        free, kelvin = self.moisture_db - _EQUILIBRIUM_DB, self.temperature_c + 273.15
+        rate = self._rate * math.exp(_ACTIVATION_K * (1 / 333.15 - 1 / kelvin)) * free / (1 + free / 12)
+        absorbed = 0.35 + 0.45 * self.moisture_db / self.settings.initial_moisture_db
+        watts = self.settings.watts * (absorbed * self.power * (not self.is_cut_off) + 0.6 * (self.fault == "overheat"))
+        watts -= 0.25 * (self.temperature_c - _AMBIENT_C) + _LATENT_J_G * self.dry_g * rate
+        self.temperature_c += seconds * watts / (20 + self.dry_g * (1.5 + 4.18 * self.moisture_db))
+        self._probe_c += (self.temperature_c - self._probe_c) * -math.expm1(-seconds / _PROBE_LAG_S)
+        self.moisture_db -= seconds * rate
+        self.browning += (1 - self.browning) * min(seconds / 4000 * 2 ** ((min(self.temperature_c, 150) - 60) / 10), 1)
+        self.seconds += seconds
+
+    def thermometer(self, time: float) -> Reading:
+        if self.fault != "frozen":
+            self._shown_c = round(self._probe_c + self._rng.normal(0, 0.05), 1)
+        if self.fault in ("silent", "railed"):
+            return Reading(time, None, "silent" if self.fault == "silent" else "railed")
+        return Reading(time, math.nan if self.fault == "nan" else self._shown_c - 25 * (self.fault == "jump"))
+
+    def balance(self, time: float) -> Reading:
+        mass_g = round(self.dry_g * (1 + self.moisture_db) + self._rng.normal(0, 0.004), 3)
+        return Reading(time, mass_g, "silent" if self.fault == "balance" else "ok")
+
+    def frame(self) -> Array:
+        """With bubbles that come and go, glints, dust, and a lamp that drifts by a tenth."""
+        rng, picture = np.random.default_rng([self.settings.seed, round(self.seconds)]), self._cloth.copy()
+        colour = np.add(_FRESH, self.browning * np.subtract(_BROWN, _FRESH)).tolist()
+        for centre, radius, ratio, ripple in zip(
+            self._centres, self._radii_px, self.area_ratios, self._ripples, strict=True
+        ):
+            radii = 1 + ripple * (1 - ratio) * 2
+            radii *= radius * np.sqrt(ratio / np.mean(radii**2))
+            rim = centre + (radii[:, None] - 0.65) * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+            cv2.fillPoly(picture, [np.rint(16 * rim).astype(np.int32)], colour, cv2.LINE_AA, shift=4)
+            for shade in (40, 255)[: 2 * (self.temperature_c > 45)]:
+                spot = np.rint(centre + rng.uniform(-0.4, 0.4, 2) * radii.min()).astype(int).tolist()
+                cv2.circle(picture, spot, int(rng.integers(2, 5)), (shade,) * 3, cv2.FILLED, cv2.LINE_AA)
+        light = 0.95 + 0.05 * math.cos(self.seconds / 700)
+        lit = cv2.convertScaleAbs(cv2.GaussianBlur(picture, (0, 0), 0.8), alpha=light)
+        x, y = rng.integers(16, size=2)
+        return cv2.add(lit, self._noise[y : y + _SIZE_PX[1], x : x + _SIZE_PX[0]], dtype=cv2.CV_8U)

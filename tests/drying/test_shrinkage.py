@@ -1,0 +1,57 @@
+import cv2
+import numpy as np
+import pytest
+
+from foodgauge import shrinkage
+from foodgauge.simulate.dryer import Dryer, DryerSettings
+from scenes import MAT, ORANGE, disc, ground, noisy, save
+
+
+def test_bananas_agree_with_their_author(data):
+    table = shrinkage(data / "banana" / "frames.csv", group="fruit")
+    assert (table["area_ratio"] - table["author_area_ratio"]).abs().max() < 0.015
+    assert (len(table), set(table["flags"]), table.groupby("fruit")["delta_e"].last().min() > 20) == (60, {""}, True)
+
+
+def test_a_disc_that_browns_toward_the_background_keeps_its_area_or_is_flagged():
+    colours = [np.add(ORANGE, share * np.subtract(MAT, ORANGE)) for share in (0, 0.3, 0.6, 0.8, 0.9, 0.95, 1)]
+    table = shrinkage([noisy(disc(ground(size=(300, 300)), (150, 150), 70, own), 2) for own in colours])
+    assert table["flags"].ne("").tolist() == [False] * 4 + [True] * 3
+    assert table["area_ratio"][:4].tolist() == pytest.approx([1] * 4, abs=0.01)
+    assert np.isnan(table["area_ratio"].iloc[-1])
+
+
+def test_a_drift_of_exposure_changes_neither_area_nor_colour():
+    picture = cv2.GaussianBlur(disc(ground((60, 60, 62), (300, 300)), (150, 150), 70, (200, 120, 40)), (0, 0), 1.5)
+    table = shrinkage([noisy(picture * gain, 2) for gain in (1, 0.8, 1.2)])
+    assert (table["area_ratio"].tolist(), table["delta_e"].max() < 1) == (pytest.approx([1] * 3, abs=0.01), True)
+
+
+def test_each_slice_keeps_its_number_and_a_lost_one_is_no_shrinkage(tmp_path, run):
+    def tray(*radii):
+        picture = ground(size=(600, 200))
+        for index, radius in enumerate(radii):
+            disc(picture, (100 + 200 * index, 100), radius or 1)
+        return picture
+
+    for number, own in ((1, tray(60, 60, 60)), (2, tray(54, 48, 42)), (10, tray(0, 48, 48))):
+        save(tmp_path / "in" / f"{number}.png", own)
+    each, whole = shrinkage(tmp_path / "in", slices=True), shrinkage(tmp_path / "in")
+    assert each["area_ratio"][3:].tolist() == pytest.approx(
+        [0.81, 0.64, 0.49, np.nan, 0.64, 0.64], abs=0.005, nan_ok=True
+    )
+    assert (whole["area_ratio"].iloc[-1], whole["flags"].iloc[-1]) == (pytest.approx(0.64, abs=0.005), "lost")
+    assert run("shrinkage", tmp_path / "in", "-o", tmp_path / "a.xlsx", "--overlays", tmp_path / "seen")[0] == 0
+    assert len(list((tmp_path / "seen").iterdir())) == 3
+
+
+@pytest.mark.parametrize(("recipe", "within"), [(None, 0.006), ("cantaloupe", 0.02)])
+def test_simulated_slices_with_bubbles_glare_and_dust(recipe, within):
+    dryer, frames, truth = Dryer(DryerSettings(seed=5)), [], []
+    for moisture, browning in ((9.87, 0), (5, 0.3), (1, 0.6), (0.2, 0.9)):
+        dryer.moisture_db, dryer.browning, dryer.temperature_c = moisture, browning, 60
+        dryer.seconds += 700
+        frames.append(dryer.frame())
+        truth.append(dryer.area_ratios.mean())
+    table = shrinkage(frames, recipe=recipe)
+    assert (table["area_ratio"].tolist(), set(table["slices"])) == (pytest.approx(truth, abs=within), {12})
