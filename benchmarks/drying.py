@@ -47,7 +47,7 @@ def control(folder):
         held.append((summary.moisture_db, *holding({name: own.to_numpy() for name, own in readings.items()})))
         left = summary.time_min - 1 - samples["time_min"]
         inside += left.between(samples["time_left_min_low"], samples["time_left_min_high"].fillna(np.inf)).tolist()
-    table = pd.DataFrame(held, columns=["moisture_db", "within 1 °C after, min", "overshoot", "largest error"])
+    table = pd.DataFrame(held, columns=["moisture_db", "at the set point after, min", "overshoot", "largest error"])
     print("Simulated; the example, and the range of ten seeds:", table[:1], table.agg(["min", "max"]), sep="\n")
     print(f"The interval of the time left held for {np.mean(inside):.0%} of {len(inside)} samples.")
 

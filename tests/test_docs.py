@@ -8,6 +8,7 @@ import pytest
 import foodgauge
 from foodgauge.core import flags, recipe
 from foodgauge.core.settings import sections
+from foodgauge.drying.settings import DryerStation
 from foodgauge.files.recipes import read_recipe
 from foodgauge.line.settings import LineStation
 
@@ -45,8 +46,11 @@ def test_every_flag_and_recipe_key_is_documented():
 
 def test_the_station_example_is_valid_and_every_key_is_documented():
     assert LineStation.parse(tomllib.loads(blocks("conveyor.md", "toml")[0]), "conveyor.md").gate
-    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("station.md", "devices.md"))
-    keys = {key for name, own in sections(LineStation, "") if not name.startswith("recipe") for key in own}
+    text = "".join(
+        (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in ("station", "devices", "dryer")
+    )
+    parts = [*sections(LineStation, ""), *sections(DryerStation, "")]
+    keys = {key for name, own in parts if not name.startswith("recipe") for key in own}
     assert [key for key in keys if not re.search(rf"`\[*(\w+\.)?{key}]*`", text)] == []
 
 

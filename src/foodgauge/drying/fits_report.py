@@ -31,8 +31,12 @@ class Fitted:
     def sentence(self) -> str:
         best = self.fits[0]
         text = f"{self.drying.name}: {best.model} fits best, with an RMSE of {number(best.figures()['rmse'])}"
-        text += "".join(f"; but {note if note.startswith('its') else f'it {note}'}" for note in best.notes)
-        text += "." + " Set the equilibrium with --equilibrium X, or give --equilibrium fit." * best.misses_tail
+        faults = [note if note.startswith("its") else f"it {note}" for note in best.notes]
+        text += f", but {', and '.join(faults)}." if faults else "."
+        if not best.is_identified and (other := next((fit for fit in self.fits if fit.is_identified), None)):
+            text += f" The best whose parameters can be quoted is {other.model}."
+        if best.misses_tail and not self.drying.has_equilibrium:
+            text += " Set the equilibrium with --equilibrium X, or give --equilibrium fit."
         if own := self.diffusivity:
             slope = f" ({own['by_slope_m2_s']:.3g} by the slope of ln MR)" if own["by_slope_m2_s"] else ""
             text += f" Effective diffusivity: {own['m2_s']:.3g} m²/s{slope}."

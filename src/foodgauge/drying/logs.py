@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,9 @@ class Drying:
     ratio: Array
     size_mm: float | None
     temperature_c: float | None
-    notes: list[str] = field(default_factory=list)
+    has_equilibrium: bool
+    """Whether one was given or fitted."""
+    notes: list[str]
 
 
 def read_dryings(path: Path, layout: Layout, is_one_of_several: bool) -> Iterator[Drying]:
@@ -81,7 +83,7 @@ def read_dryings(path: Path, layout: Layout, is_one_of_several: bool) -> Iterato
                 label = own or label
                 parts.setdefault(folded(label), (label, []))[1].append(index)
             for label, rows in parts.values():
-                name = " ".join([*names, *[label] * bool(layout.group or len(parts) > 1)]) or path.stem
+                name = " ".join([*names, *[f"{group} {label}"] * bool(layout.group or len(parts) > 1)]) or path.stem
                 yield _drying(_rows(block, rows), name, column, layout)
 
 
@@ -125,9 +127,12 @@ def _given(sheet: Sheet, value: Given, option: str, mean: bool = False) -> float
 def _drying(sheet: Sheet, name: str, column: str, layout: Layout) -> Drying:
     if not (clock := layout.time or time_column(sheet)):
         raise InputError(f"{sheet.name} has no column of time. Name it with --time.")
-    # A row with no digit in either column is a remark.
-    both = zip(sheet.texts(clock), sheet.texts(column), strict=True)
-    sheet = _rows(sheet, [i for i, own in enumerate(both) if re.search(r"\d", "".join(own))] or [0])
+    # Several words with no digit are a remark, such as that the temperature was changed.
+    remarks = {own: sheet.cells[own] for own in map(sheet.require, (clock, column))}
+    blanked = {
+        own: ["" if re.fullmatch(r"\D+ \D+", str(cell)) else cell for cell in cells] for own, cells in remarks.items()
+    }
+    sheet = replace(sheet, cells=sheet.cells | blanked)
     values, (time, kind) = np.array(sheet.numbers(column), float), read_times(sheet, clock)
     rows = np.flatnonzero(np.isfinite(time + values))
     if len(set(time[rows])) < _LEAST_POINTS:
@@ -172,7 +177,16 @@ def _drying(sheet: Sheet, name: str, column: str, layout: Layout) -> Drying:
         _given(sheet, layout.size_mm, "size-mm"),
         _given(sheet, layout.temperature, "temperature", mean=True),
     )
-    return Drying(name, time, unit, ratio, size_mm, celsius, notes)
+    return Drying(
+        name,
+        time,
+        unit,
+        ratio,
+        size_mm,
+        celsius,
+        layout.equilibrium is not None or any("equilibrium" in own for own in notes),
+        notes,
+    )
 
 
 def _ratio(sheet: Sheet, time: Array, values: Array, layout: Layout, notes: list[str], place: str) -> Array:

@@ -64,12 +64,12 @@ def _rate(minutes: Array, moisture: Array) -> Array:
 
 
 def holding(readings: Mapping[str, Array]) -> tuple[float, float, float] | None:
-    """The minutes until the first set point was within 1 °C, the overshoot, and the largest error from then on.
+    """The minutes until the first set point was reached (to 0.3 °C), the overshoot, and the largest error from then on.
 
-    After each step of a schedule, errors count again from when the new set point is within 1 °C.
+    After each step of a schedule, errors count again from when the new set point is reached.
     """
     errors, set_c = readings["temperature_c"] - readings["set_c"], readings["set_c"]
-    near, settled = np.abs(errors) <= 1, np.zeros(len(errors), bool)
+    near, settled = np.abs(errors) <= 0.3, np.zeros(len(errors), bool)
     breaks = (np.diff(set_c) != 0) | (np.abs(np.diff(errors)) > 3)
     for part in np.split(np.arange(len(errors)), 1 + np.flatnonzero(breaks)):
         settled[part] = np.cumsum(near[part]) > 0
@@ -99,7 +99,14 @@ def dryer_page(run: Run) -> str:
             minutes,
             "°C",
         ),
-        *_curves("power", "Power.", heat["time_min"], {"": heat["power_pct"]}, minutes, "% of full"),
+        *_curves(
+            "power",
+            "Power. A short cut to zero tests a probe that stands still.",
+            heat["time_min"],
+            {"": heat["power_pct"]},
+            minutes,
+            "% of full",
+        ),
         *_curves("mass", "Net mass.", time, {"": own["mass_g"]}, minutes, "g"),
         *_curves("moisture", "Moisture.", time, moistures, minutes, "g/g, dry basis"),
         *_curves(
@@ -121,7 +128,7 @@ def dryer_page(run: Run) -> str:
         rows.append(("Net mass, first and last", f"{first_g:.3f} and {number(summary.mass_g, 5)} g"))
     if held := holding(control):
         rows += zip(
-            ("Within 1 °C after", "Overshoot", "Largest error from then on"),
+            ("At the set point after", "Overshoot", "Largest error from then on"),
             (f"{held[0]:.1f} min", f"{held[1]:.1f} °C", f"{held[2]:.1f} °C"),
             strict=True,
         )
