@@ -17,7 +17,7 @@ import pandas as pd
 
 import foodgauge
 from foodgauge.files.photos import encode
-from foodgauge.simulate.belt import Belt, BeltSettings
+from foodgauge.simulate.belt import HEIGHT_MM, Belt, BeltSettings
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NOTE = "Simulated: trained on rendered radishes. It says nothing about real food."
@@ -61,10 +61,10 @@ def study():
 
 
 def views():
-    """Whether the median of three views weighs better than the best one alone."""
-    for count in (1, 3):
+    """Whether combining views weighs better than the best one alone."""
+    for slope, count in product((0, 6), (1, 3)):
         with tempfile.TemporaryDirectory() as name:
-            settings = {"items": 60, "seed": 3, "slope_deg": 6, "vibration_m_s2": 0.98}
+            settings = {"items": 40, "seed": 3, "slope_deg": slope, "vibration_m_s2": 0.98}
             (station := Path(name, "s.toml")).write_text(
                 f"models = '{EXAMPLES / 'simulated-radish.onnx'}'\ncamera.source = 'simulated'\n"
                 f"belt = {{direction = 'right', views = {count}}}\n"
@@ -73,7 +73,9 @@ def views():
             foodgauge.export(foodgauge.run_line(station, Path(name, "r.sqlite")).run, Path(name, "r.csv"))
             truth = [own.radish.mass_g for own in Belt(BeltSettings(**settings)).lying]
             errors = pd.read_csv(Path(name, "r.csv"))["mass_g"] / truth - 1
-            print(f"Simulated, {count} views: MAPE {errors.abs().mean():.2%}, bias {errors.mean():.2%}")
+            print(
+                f"Simulated, {slope} deg, up to {count} views: MAPE {errors.abs().mean():.2%}, bias {errors.mean():.2%}"
+            )
 
 
 def example():
@@ -84,7 +86,8 @@ def example():
             for row in photograph(Path(name), str(seed), items=60, seed=seed, size=size)
         ]
         options = {"features": "shape", "method": "ridge", "mm_per_px": 0.35, "note": NOTE, "group": "image"}
-        training = foodgauge.train(sheet(Path(name), rows), "mass_g", **options)
+        recipe = foodgauge.Recipe().changed(calibration={"camera_height_mm": HEIGHT_MM})
+        training = foodgauge.train(sheet(Path(name), rows), "mass_g", recipe=recipe, **options)
     (EXAMPLES / "simulated-radish.onnx").write_bytes(training.model.file.data)
     print(f"Simulated: {training.summary}")
 

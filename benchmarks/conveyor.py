@@ -100,7 +100,9 @@ def accuracy():
         wrong = masses[np.isin(np.arange(len(masses)) + 1, own.simulated["ejected"]) != (masses < limit)]
         print(
             f"Simulated, {name}: {own.items} of {len(masses)} items, {own.unmeasured} unmeasured; mass"
-            f" {own.mass_kg / own.simulated['mass_kg'] - 1:+.1%}; sorted wrongly at {limit} g: {wrong.round()}"
+            f" {own.mass_kg / own.simulated['mass_kg'] - 1:+.1%}"
+            + f"; sorted wrongly at {limit} g: {wrong.round()}"
+            * (name != "touching")  # those share a gate
         )
 
 

@@ -41,7 +41,7 @@ def simulated(tmp_path, limit_g, lanes=1, **settings):
 )
 def test_the_simulated_belt_is_counted_weighed_and_sorted(tmp_path, limit_g, lanes, settings):
     summary, masses = simulated(tmp_path, limit_g, lanes, **settings)
-    assert (summary.items, summary.unmeasured) == (len(masses), 0)
+    assert (summary.items, summary.unmeasured, summary.alarms) == (len(masses), 0, {})
     assert summary.mass_kg == pytest.approx(masses.sum() / 1000, rel=0.02)
     ejected = np.isin(np.arange(len(masses)) + 1, summary.simulated["ejected"])
     clear = np.abs(masses - limit_g) > 0.1 * masses  # depth and density are hidden from the camera

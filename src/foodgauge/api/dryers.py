@@ -7,10 +7,10 @@ from pathlib import Path
 
 from foodgauge.api.options import PathLike
 from foodgauge.core.errors import InputError
-from foodgauge.core.types import Row
+from foodgauge.core.types import Array, Row
+from foodgauge.drying.picture import marked_up
 from foodgauge.drying.rig import DryerRig
 from foodgauge.drying.settings import DryerStation
-from foodgauge.drying.shrinkage import Look
 from foodgauge.drying.summary import DrySummary, summary_of
 from foodgauge.drying.work import DryerWork, columns_of
 from foodgauge.runs.store import run_path
@@ -24,7 +24,9 @@ class DryerStatus:
     values: Row
     """The columns of the last sample, with the latest temperature and power."""
     alarms: dict[str, str]
-    look: Look | None
+    devices: dict[str, str]
+    draw: Callable[[], Array | None]
+    """Gives the marked-up frame of the last sample."""
 
 
 def dry(
@@ -57,6 +59,10 @@ def dry(
             rig.light()
             work = DryerWork(rig, run)
             loop = Loop(rig, run, work)
+
+            def draw() -> Array | None:
+                return marked_up(work.look, rig.recipe) if work.look and work.look.scene else None
+
             with loop.ending():
-                loop.run(stop, lambda: show(DryerStatus(work.now, rig.health.alarms, work.look)))
+                loop.run(stop, lambda: show(DryerStatus(work.now, rig.health.alarms, rig.found, draw)))
             return summary_of(run)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from glob import glob
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
 import numpy as np
@@ -147,12 +147,21 @@ def _add_sheet(batch: Batch, sheet: Sheet, wanted: Wanted) -> list[Path]:
             Job(None, None, tuple(entries[i : i + _ROWS_A_JOB])) for i in range(0, len(entries), _ROWS_A_JOB)
         ]
         return []
-    finder = PhotoFinder(sheet.path.parent)
+    shelf = wanted.shelf
+    finder = PhotoFinder(shelf.folder if shelf else sheet.path.parent)
     photos: dict[str, Path | None] = {}
     by_photo: dict[object, list[Entry]] = {}
     for entry in entries:
         if entry.image not in photos:
-            photos[entry.image] = finder.find(entry.image, entry.place) if entry.image else None
+            name = PureWindowsPath(entry.image).name if shelf else entry.image
+            photos[entry.image] = finder.find(name, entry.place) if name else None
+        if shelf and (photo := photos[entry.image]):
+            first = by_photo.get(photo, [entry])[0]
+            if PureWindowsPath(first.image).parent != PureWindowsPath(entry.image).parent:
+                raise InputError(f"{entry.place}: '{entry.image}' and '{first.image}' share a file name. Rename one.")
+            skip = entry.skip or shelf.skips.get(photo.name, frozenset())
+            entry = replace(entry, skip=skip, mm_per_px=entry.mm_per_px or shelf.scales.get(photo.name))
+            batch.has_scales |= photo.name in shelf.scales
         by_photo.setdefault(photos[entry.image] or entry.place, []).append(entry)
     batch.jobs += [Job(own[0].image, photos[own[0].image], tuple(own)) for own in by_photo.values()]
     return finder.unnamed(path for path in photos.values() if path)

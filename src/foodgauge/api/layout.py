@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from foodgauge.core.errors import InputError, listing
 from foodgauge.core.types import Cell, Row
@@ -38,6 +39,17 @@ class Wanted:
     image_column: str | None = None
     scale_column: str | None = None
     tab: str | None = None
+    shelf: "Shelf | None" = None
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A folder that holds all the photos. A sheet finds them there by file name alone, and reaches nothing else."""
+
+    folder: Path
+    skips: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    scales: Mapping[str, float] = field(default_factory=dict)
+    """These two say by file name what a sheet's columns `skip` and `mm_per_px` would."""
 
 
 @dataclass(frozen=True, slots=True)

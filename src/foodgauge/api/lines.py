@@ -12,7 +12,9 @@ from threadpoolctl import threadpool_limits
 from foodgauge.api.options import PathLike
 from foodgauge.core.clock import now
 from foodgauge.core.errors import counted
+from foodgauge.core.types import Array, Row
 from foodgauge.devices.simulated import BeltCamera, BeltGate
+from foodgauge.line.picture import glimpse
 from foodgauge.line.rig import LineRig
 from foodgauge.line.settings import LineStation
 from foodgauge.line.summary import Summary, summary_of
@@ -36,6 +38,11 @@ class LineStatus:
     done: float | None
     """The share of a recording."""
     alarms: dict[str, str]
+    devices: dict[str, str]
+    last: Row
+    """The latest item's class and predictions."""
+    draw: Callable[[], Array | None]
+    """Gives the marked-up frame."""
 
 
 def run_line(
@@ -75,8 +82,23 @@ def _status(rig: LineRig, work: LineWork, loop: Loop) -> LineStatus:
     kg_per_h, fps = tally.rates(loop.time, now())
     done = min((loop.frames + loop.dropped) / total, 1) if total else None
     rate = kg_per_h if rig.judge.mass else None
+
+    def draw() -> Array | None:
+        return glimpse(work.scene, work.course, rig.station) if work.scene and work.course else None
+
+    last = {name: work.last[name] for name in ("class", "reject", *rig.judge.outputs, "flags") if name in work.last}
     return LineStatus(
-        tally.items, tally.rejected, rate, dict(tally.classes), fps, tally.dropped, done, rig.health.alarms
+        tally.items,
+        tally.rejected,
+        rate,
+        dict(tally.classes),
+        fps,
+        tally.dropped,
+        done,
+        rig.health.alarms,
+        rig.found,
+        last,
+        draw,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from foodgauge.api.executor import no_progress
-from foodgauge.api.layout import Wanted, scale_option
+from foodgauge.api.layout import Shelf, Wanted, scale_option
 from foodgauge.core.errors import InputError
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Progress
@@ -32,6 +32,7 @@ class Options:
     tab: str | None = None
     workers: int | None = None
     progress: Progress = no_progress
+    shelf: Shelf | None = None
 
     @property
     def overlay_folder(self) -> Path | None:
@@ -54,5 +55,9 @@ class Options:
 
     def wanted(self, **needs: Any) -> Wanted:
         return Wanted(
-            image_column=self.image_column, scale_column=scale_option(self.mm_per_px)[1], tab=self.tab, **needs
+            image_column=self.image_column,
+            scale_column=scale_option(self.mm_per_px)[1],
+            tab=self.tab,
+            shelf=self.shelf,
+            **needs,
         )

@@ -1,6 +1,7 @@
 """The commands."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -250,6 +251,24 @@ def explain(
     explanation = explain(model, photo, output or "explained.png", **scales)
     for row, (x, y) in zip(explanation.predictions, explanation.peaks, strict=True):
         print(f"{', '.join(label_lines(explanation.card, row))}; hottest at x {x:.0f}, y {y:.0f}")
+
+
+@app.command()
+def serve(
+    station: Annotated[Path | None, typer.Argument(metavar="[STATION]", help="A belt or a dryer to show.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="The model of the API, and Inspect's first.")] = None,
+    port: Annotated[int, Option(metavar="N")] = 8080,
+    host: Annotated[str, Option(metavar="ADDRESS", help="0.0.0.0 lets others in, with a token.")] = "127.0.0.1",
+    folder: Annotated[Path, Option(metavar="DIR", help="Where the app keeps everything.")] = Path("foodgauge-app"),
+    browser: Annotated[bool, Option(help="Open the app in a browser.")] = True,
+) -> None:
+    """Open the app, which does the whole job in a browser."""
+    from foodgauge.devices.needs import library
+
+    library("nicegui", "web", "The app")
+    from foodgauge.web.server import serve
+
+    serve(station, model, host, port, folder, browser and sys.stdout.isatty())
 
 
 @app.command()

@@ -15,6 +15,7 @@ from foodgauge.files.sheets import folded, unit_of
 from foodgauge.line.rules import Rules
 from foodgauge.line.settings import LineStation
 from foodgauge.line.tracking import View
+from foodgauge.model.card import Card, Photos
 from foodgauge.model.file import ModelFile
 from foodgauge.model.predict import combined_prediction
 from foodgauge.vision import crop, masks, pipeline
@@ -50,7 +51,8 @@ class Judge:
         )
         self.recipe = recipe.with_scale(mm_per_px=station.belt.mm_per_px) if station.belt.mm_per_px else recipe
         self._models = list(map(self._applied, self.files))
-        trained = self.finder.card.photos.area_px if self.finder else None
+        self.trained = self._as_seen_here(self.finder.card) if self.finder else None
+        trained = self.trained.area_px if self.trained else None
         self._areas = deque(trained[:1] * 10 if trained else (), maxlen=25)
 
         outputs = [name for model in self._models for name in model.columns.values()]
@@ -75,6 +77,14 @@ class Judge:
         """The column that holds the mass, and its unit in kg."""
         unruled = next(iter(self.labels.values()), (PASS,))
         self.classes = list(dict.fromkeys([*(rule.name or REJECT for rule in station.rule), *unruled, UNMEASURED]))
+
+    def _as_seen_here(self, card: Card) -> Photos:
+        """What the training photos were like, in this station's pixels."""
+        theirs, ours, photos = card.recipe.calibration.mm_per_px, self.recipe.calibration.mm_per_px, card.photos
+        if not (theirs and ours and photos.area_px) or theirs == ours:
+            return photos
+        areas = tuple(own * (theirs / ours) ** 2 for own in photos.area_px)
+        return photos.model_copy(update={"area_px": areas, "edge_px": None})
 
     def scene_in(self, picture: Array) -> Scene:
         """In a photo, crumbs are known by the items beside them. An empty belt needs the memory of an item's size."""

@@ -24,6 +24,18 @@ def marked_up(scene: Scene, course: Course, judge: Judge, station: LineStation) 
         values = [f"{name} {number(float(row[name] or 0))}" for name in judge.outputs[:1] if row.get(name) is not None]
         labels.append([f"{row['class']}{' (reject)' * bool(row['reject'])}", *values])
     canvas = overlay(scene, labels, [str(row["flags"]) for row in rows], judge.recipe.region, "")
+    return _with_lines(canvas, scene, course, station)
+
+
+def glimpse(scene: Scene, course: Course, station: LineStation) -> Array:
+    """A small frame with outlines and lines alone, which is quick enough to draw during a run."""
+    step = max(1, max(scene.picture.shape) // 700)
+    canvas = scene.picture[::step, ::step].copy()
+    cv2.polylines(canvas, [item.outline // step for item in scene.items], True, (0, 220, 255), 2)
+    return _with_lines(canvas, scene, course, station)
+
+
+def _with_lines(canvas: Array, scene: Scene, course: Course, station: LineStation) -> Array:
     zoom, thickness = canvas.shape[1] / scene.picture.shape[1], max(2, max(canvas.shape) // 500)
 
     def at(along: float, across: float) -> tuple[int, int]:

@@ -226,9 +226,12 @@ class Tracker:
         usual = statistics.median_high(track.areas or [1])
         alike = [view for view in whole if abs(view.item.area_px / usual - 1) < 0.1] or whole or [track.last_view]
         alike.sort(key=lambda view: (len(view.item.flags), abs(view.box[:2].mean() - self.course.length / 2)))
+        # Views from one side share that side's distortion, so more are taken only while they stay centred.
+        offsets = np.cumsum([view.box[:2].mean() - self.course.length / 2 for view in alike[: self.course.belt.views]])
+        is_centred = np.abs(offsets) / np.arange(1, len(offsets) + 1) <= max(abs(offsets[0]), self.course.length / 30)
         track.is_done, track.last_view = True, None
         track.views.clear()
-        return Crossing.of(alike[: self.course.belt.views], self._expected(track), self.course)
+        return Crossing.of(alike[: np.flatnonzero(is_centred)[-1] + 1], self._expected(track), self.course)
 
     def _is_on_line(self, crossing: Crossing) -> bool:
         return self.course.belt.line_ends[0] <= crossing.across <= self.course.belt.line_ends[1]

@@ -33,12 +33,10 @@ class LineWork:
         self.tally, self.plant = Tally(**run.facts.get("tally", {})), Plant(rig, run)
         self.scene: Scene | None = None
         self.course: Course | None = None
+        self.last: Row = {}
         self.seen = 0
         """Frames that showed an item."""
-        finder = rig.judge.finder
-        self._drift = Drift(
-            finder.card.photos if finder else None, rig.health, bool(calibration.marker_mm or calibration.coin_mm)
-        )
+        self._drift = Drift(rig.judge.trained, rig.health, bool(calibration.marker_mm or calibration.coin_mm))
         self._tracker: Tracker | None = None
         self._mm_per_px, self._time, self._period = calibration.mm_per_px or 0.0, 0.0, 0.0
         self._arrivals, self._troubles = list[float](), dict[str, float]()
@@ -160,7 +158,7 @@ class LineWork:
             "frame": frame.name if frame and frame.name else self._number + 1,
             "gate": gate,
         }
-        number = self._run.add_record(self._time, row)
+        number, self.last = self._run.add_record(self._time, row), row
         if post:
             line_mm = self._travel_mm(self._time) - crossing.beyond_px * self._mm_per_px
             length_px = sum(view.box[1] - view.box[0] for view in crossing.views[:1])

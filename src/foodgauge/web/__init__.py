@@ -1,0 +1,1 @@
+"""The web app and its API. They parse, call the verbs, and show."""

@@ -1,0 +1,111 @@
+"""Work that runs in a process of its own, and so outlives a closed tab. It ends when the app does."""
+
+import contextlib
+import logging
+import multiprocessing
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from foodgauge.core.clock import now
+from foodgauge.core.errors import InputError
+
+_CONTEXT = multiprocessing.get_context("spawn")
+_WATCHED_S = 3.0
+
+
+class Line:
+    """What a task has of its job. Nothing here ever waits for the app."""
+
+    def __init__(self) -> None:
+        self.news, self.is_asked_to_stop, self.watched = (
+            _CONTEXT.Queue(64),
+            _CONTEXT.RawValue("b"),
+            _CONTEXT.RawValue("d"),
+        )
+
+    def tell(self, **state: object) -> None:
+        with contextlib.suppress(queue.Full):
+            self.news.put_nowait(state)
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(now() - self.watched.value < _WATCHED_S)
+
+
+class Job:
+    def __init__(self, task: str, *arguments: object) -> None:
+        """`task` names a function of `tasks`. It takes a `Line`, an event that asks it to stop, and the arguments."""
+        self.state, self.messages, self._line = dict[str, Any](), deque[str](maxlen=20), Line()
+        self._process = _CONTEXT.Process(target=_work, args=(task, self._line, arguments))
+        self._process.start()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def _listen(self) -> None:
+        while self._process.is_alive() or not self._line.news.empty():
+            with contextlib.suppress(queue.Empty):
+                news = self._line.news.get(timeout=0.1)
+                self.messages.extend([news.pop("message")] if "message" in news else [])
+                self.state = self.state | news
+        if not self.state.keys() & {"result", "error", "is_cancelled"}:
+            self.state = self.state | {"error": f"It ended without a result (exit status {self._process.exitcode})."}
+
+    @property
+    def is_running(self) -> bool:
+        return self._listener.is_alive()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self.is_running and bool(self._line.is_asked_to_stop.value)
+
+    def watch(self) -> None:
+        """Someone looks, so pictures are worth drawing."""
+        self._line.watched.value = now()
+
+    def stop(self) -> None:
+        self._line.is_asked_to_stop.value = 1
+
+    def close(self) -> None:
+        self.stop()
+        self._listener.join(20)
+        self._process.terminate()
+
+
+class _Forward(logging.Handler):
+    def __init__(self, line: Line) -> None:
+        super().__init__(logging.WARNING)
+        self._line = line
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._line.tell(message=record.getMessage())
+
+
+def _work(task: str, line: Line, arguments: tuple[object, ...]) -> None:
+    stop, parent = threading.Event(), multiprocessing.parent_process()
+    assert parent is not None
+
+    def wait_for_stop() -> None:
+        """Without the app there is no stop button, so its end is a stop too."""
+        while parent.is_alive() and not line.is_asked_to_stop.value:
+            parent.join(0.05)
+        stop.set()
+
+    threading.Thread(target=wait_for_stop, daemon=True).start()
+    logging.getLogger("foodgauge").addHandler(_Forward(line))
+    last: dict[str, object] = {"error": "It failed. The terminal that runs the app says why."}
+    try:
+        function: Callable[..., object] = getattr(import_module("foodgauge.web.tasks"), task)
+        last = {"result": function(line, stop, *arguments)}
+    except InputError as error:
+        last = {"error": str(error)}
+    except KeyboardInterrupt:
+        last = {"is_cancelled": True}
+    finally:
+        if parent.is_alive():
+            line.news.put(last, timeout=10)
+        else:
+            line.news.cancel_join_thread()

@@ -1,0 +1,84 @@
+"""The API for other programs, and the files that the pages link to."""
+
+import math
+import os
+from typing import Annotated, Any
+
+import anyio
+from fastapi import FastAPI, File, Form, HTTPException, Request, UploadFile
+from fastapi.responses import FileResponse, JSONResponse
+
+from foodgauge.api.options import Options
+from foodgauge.api.predicting import Model
+from foodgauge.core.errors import InputError
+from foodgauge.core.types import Row
+from foodgauge.core.version import __version__
+from foodgauge.files.photos import read_photo
+from foodgauge.web.guard import TOO_LARGE
+from foodgauge.web.state import State
+
+
+def predicted(model: Model, data: bytes, name: str, mm_per_px: float | None = None) -> list[Row]:
+    table = model.predict_table(read_photo(data, name), Options(mm_per_px=mm_per_px))
+    rows = [{column: row.get(column) for column in table.columns} | {"image": name} for row in table.rows]
+    return [
+        {name: None if isinstance(own, float) and not math.isfinite(own) else own for name, own in row.items()}
+        for row in rows
+    ]
+
+
+def api_of(state: State) -> FastAPI:
+    api = FastAPI(title="foodgauge", version=__version__, description=TOO_LARGE, docs_url=None, redoc_url=None)
+    at_once = anyio.CapacityLimiter(min(os.cpu_count() or 1, 8))  # others wait as files, so memory stays flat
+
+    def served() -> Model:
+        if state.served is None:
+            raise HTTPException(409, "There is no model. Start the app with --model FILE.")
+        return state.served
+
+    @api.exception_handler(InputError)
+    def refuse(request: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @api.post("/api/predict", responses={413: {"description": TOO_LARGE}, 409: {"description": "No model is served."}})
+    async def predict(
+        photo: Annotated[UploadFile, File(description="One photo.")],
+        mm_per_px: Annotated[float | None, Form(description="Its scale, in place of the model's.")] = None,
+    ) -> JSONResponse:
+        """Answers {"items": [...]}, one for each item in the photo, with the columns of `foodgauge predict`."""
+        model, name = served(), photo.filename or "photo"
+        items = await anyio.to_thread.run_sync(
+            lambda: predicted(model, photo.file.read(), name, mm_per_px), limiter=at_once
+        )
+        return JSONResponse({"items": items})
+
+    @api.get("/api/model")
+    def model() -> dict[str, Any]:
+        """The card of the model: its target, inputs, recipe and validation figures."""
+        return served().card.model_dump(mode="json", exclude={"photos": {"digests"}})
+
+    @api.get("/api/health")
+    async def health() -> dict[str, Any]:
+        """That the app answers, with its version and its model's id."""
+        return {
+            "status": "ok",
+            "version": __version__,
+            "model_id": state.served.card.model_id if state.served else None,
+        }
+
+    @api.get("/api/station")
+    async def station() -> dict[str, Any]:
+        """Whether the station is starting, running, stopping or stopped, with its latest figures and alarms."""
+        if state.station is None:
+            raise HTTPException(409, "There is no station. Start the app with: foodgauge serve STATION")
+        return state.station_state()
+
+    @api.get("/files/{kind}/{name}", include_in_schema=False)
+    def file(kind: str, name: str) -> FileResponse:
+        if kind not in ("models", "exports") or not (path := state.space.path(kind, name)).is_file():
+            raise HTTPException(404, "There is no such file.")
+        return FileResponse(
+            path, filename=None if path.suffix == ".html" else path.name, headers={"Cache-Control": "no-store"}
+        )
+
+    return api

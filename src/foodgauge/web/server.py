@@ -1,0 +1,70 @@
+"""`serve`: the app on one address."""
+
+import logging
+import os
+import secrets
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import uvicorn
+from nicegui import app, ui
+
+from foodgauge.core.errors import InputError
+from foodgauge.station.loop import stopping_on_signals
+from foodgauge.web.guard import Guard, is_loopback
+from foodgauge.web.pages import inspect, measure, reference, station, train
+from foodgauge.web.routes import api_of
+from foodgauge.web.state import State
+
+_LEAST_TOKEN = 16
+
+
+def serve(
+    station_file: Path | None, model: Path | None, host: str, port: int, folder: Path, opens_browser: bool
+) -> None:
+    token = os.environ.get("FOODGAUGE_TOKEN")
+    if token is not None and len(token) < _LEAST_TOKEN:
+        raise InputError(f"FOODGAUGE_TOKEN must have {_LEAST_TOKEN} characters or more. Unset it to have one made.")
+    made = None if token or is_loopback(host) else secrets.token_urlsafe(18)
+    state = State(folder, station_file, model)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError):
+        raise InputError(
+            f"Can't listen on {host}, port {port}. If the app runs already, use that one; or give --port."
+        ) from None
+    logging.getLogger("foodgauge").setLevel(logging.ERROR)  # the pages say it all
+
+    api = api_of(state)
+    for path, page in (("/", measure), ("/train", train), ("/inspect", inspect), ("/station", station)):
+        _route(path, page.Page, state)
+    _route("/docs", lambda own: reference.Page(own, api.openapi()), state)
+    app.on_shutdown(state.close)
+    ui.run_with(api, title="foodgauge", language="en-US", reconnect_timeout=15, show_welcome_message=False)
+
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    address = f"http://{name}:{listener.getsockname()[1]}/"
+    hint = f"?token={made}" if made else "?token=YOUR_TOKEN" * bool(token)
+    print(
+        f"foodgauge is at {address}{hint}\nIt keeps its files in {state.space.folder}. Ctrl-C ends it.", file=sys.stderr
+    )
+    if opens_browser:
+        app.on_startup(lambda: webbrowser.open(address + (f"?token={quote(own)}" if (own := token or made) else "")))
+    settings = uvicorn.Config(
+        Guard(api, host, token or made), log_level="warning", ws="wsproto", timeout_graceful_shutdown=3
+    )
+    # uvicorn hears the signal, winds down, and raises it again. By then all that is left to do is to return.
+    with stopping_on_signals(threading.Event()), closing(state):
+        uvicorn.Server(settings).run([listener])
+
+
+def _route(path: str, page: Callable[[State], object], state: State) -> None:
+    @ui.page(path, response_timeout=30)
+    def build() -> None:
+        page(state)

@@ -1,0 +1,85 @@
+"""All that the app's pages and its API share."""
+
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from foodgauge.api.checking import is_dryer
+from foodgauge.api.predicting import Model, load
+from foodgauge.core.errors import InputError
+from foodgauge.drying.settings import DryerStation
+from foodgauge.line.settings import LineStation
+from foodgauge.web import bench
+from foodgauge.web.jobs import Job
+from foodgauge.web.viewfinder import Viewfinder
+from foodgauge.web.workspace import Workspace
+
+
+class State:
+    def __init__(self, folder: Path, station: Path | None, model: Path | None) -> None:
+        self.station_file, self.is_dryer = station and station.resolve(), bool(station and is_dryer(station))
+        self.station = (DryerStation if self.is_dryer else LineStation).read(station) if station else None
+        self.served = load(model) if model else None
+        self.space = Workspace(folder)
+        self.viewfinder = Viewfinder(self.space.folder / "camera.toml", self.station.camera if self.station else None)
+        self.training: Job | None = None
+        self.running: Job | None = None
+        self.run_name = ""
+
+    @property
+    def models(self) -> dict[str, Path | Model]:
+        """By the name that is shown."""
+        given = {f"{Path(self.served.file.name).name} (of the API)": self.served} if self.served else {}
+        return {**given, **{name: self.space.path("models", name) for name in self.space.names("models", ".onnx")}}
+
+    def model(self, name: str) -> Model:
+        if (own := self.models.get(name)) is None:
+            raise InputError(f"There is no model {name} any more. Choose another.")
+        return own if isinstance(own, Model) else _loaded(own, own.stat().st_mtime)
+
+    def start_training(self) -> None:
+        sheet, options = bench.training_plan(self.space, True)
+        if self.training and self.training.is_running:
+            raise InputError("A model is being trained already. Wait for it, or cancel it.")
+        self.training = Job("train", sheet, self.space.free("models", f"{options['target'] or 'score'}.onnx"), options)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.running and self.running.is_running)
+
+    def start_station(self, resumed: str | None = None) -> None:
+        if self.is_running:
+            raise InputError("The station runs already.")
+        self.viewfinder.close()
+        path = (
+            self.space.path("runs", resumed)
+            if resumed
+            else self.space.free("runs", f"{datetime.now():%Y-%m-%d %H.%M.%S}.sqlite")
+        )
+        self.running, self.run_name = Job("station", self.station_file, self.is_dryer, path, bool(resumed)), path.name
+
+    def stop_station(self) -> None:
+        if self.running:
+            self.running.stop()
+
+    def station_state(self) -> dict[str, Any]:
+        state = self.running.state if self.running else {}
+        doing = "running" if "status" in state else "starting"
+        doing = "stopped" if not self.is_running else "stopping" if self.running and self.running.is_stopping else doing
+        facts = {"name": self.station.name if self.station else None, "kind": "dryer" if self.is_dryer else "line"}
+        return (
+            facts
+            | {"state": doing, "run": self.run_name or None}
+            | {name: state.get(name) for name in ("status", "result", "error")}
+        )
+
+    def close(self) -> None:
+        for job in filter(None, (self.running, self.training)):
+            job.close()
+        self.viewfinder.close()
+
+
+@lru_cache(maxsize=2)
+def _loaded(path: Path, changed: float) -> Model:
+    return load(path)

@@ -1,0 +1,91 @@
+"""A camera that is open while someone looks through it."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from foodgauge.core.errors import DeviceError
+from foodgauge.core.types import Array, Row
+from foodgauge.devices.cameras import open_camera
+from foodgauge.devices.cameras.base import Camera, CameraSettings, Ended
+from foodgauge.devices.simulated import BeltCamera
+from foodgauge.files.atomic import write_bytes
+from foodgauge.files.settings import read_settings
+from foodgauge.simulate.belt import BeltSettings
+
+_IDLE_S = 8.0
+_SOURCES = {
+    **{f"usb:{number}": f"USB camera {number + 1}" for number in range(3)},
+    "aravis:": "The first GigE or USB3 Vision camera",
+    "simulated": "Simulated belt",
+}
+
+
+class Viewfinder:
+    """Only the listed sources and the station's own can be chosen, so the app opens no address that a visitor types."""
+
+    def __init__(self, file: Path, station: CameraSettings | None) -> None:
+        self._file, self._lock = file, threading.RLock()
+        self._station = station if station and station.kind != "file" else None
+        self.sources = ({self._station.source: "The station's camera"} if self._station else {}) | _SOURCES
+        self.chosen: dict[str, Any] = read_settings(file).get("camera", {}) if file.exists() else {}
+        if self.chosen.get("source") not in self.sources:
+            self.chosen = {"source": next(iter(self.sources))}
+        self._camera: Camera | None = None
+        self._timer: threading.Timer | None = None
+        self.picture: Array | None = None
+        self.read_back: Row = {}
+
+    def choose(self, source: str, **adjusted: object) -> None:
+        """The camera is opened anew with these, which are saved if it takes them."""
+        with self._lock:
+            before, self.chosen = self.chosen, {"source": source, **{n: own for n, own in adjusted.items() if own}}
+            self.close()
+            try:
+                self.look()
+            except DeviceError:
+                self.chosen = before if before["source"] == source else {"source": source}
+                raise
+            write_bytes(self._file, tomlkit.dumps({"camera": self.chosen}).encode())
+
+    def look(self) -> Array | None:
+        with self._lock:
+            self._camera = self._camera or self._open()
+            self.read_back = self._camera.read_back
+            if self._timer:
+                self._timer.cancel()
+            self._timer = threading.Timer(_IDLE_S, self.close)
+            self._timer.daemon = True
+            self._timer.start()
+            try:
+                frames = [self._camera.read() for _ in range(1 if isinstance(self._camera, BeltCamera) else 2)]
+            except Ended:
+                self.close()
+                return None
+            if self._camera.problem:
+                raise DeviceError(self._camera.problem)
+            self.picture = next((frame.picture for frame in frames[::-1] if frame), self.picture)
+            return self.picture
+
+    def _open(self) -> Camera:
+        if self.chosen["source"] not in self.sources:
+            raise DeviceError("That is no camera of this app. Choose one from the list.")
+        own = (
+            self._station.model_dump(exclude_unset=True)
+            if self._station and self._station.source == self.chosen["source"]
+            else {}
+        )
+        settings = CameraSettings.parse(
+            {name: value for name, value in own.items() if name != "trigger"} | self.chosen, "The camera"
+        )
+        if settings.kind == "simulated":
+            return BeltCamera(settings, BeltSettings(items=20, speed_m_s=0.15, real_time=True))
+        return open_camera(settings)
+
+    def close(self) -> None:
+        with self._lock:
+            camera, self._camera, self.picture = self._camera, None, None
+            if camera:
+                camera.close()
