@@ -1,6 +1,7 @@
 import importlib
 import os
 import shutil
+import signal
 import socket
 import sys
 from contextlib import ExitStack
@@ -16,6 +17,11 @@ from scenes import weighed_set
 def unavailable(reason):
     """Skip on a user's machine. Where everything should be there, as in CI, fail."""
     (pytest.fail if os.environ.get("FOODGAUGE_NO_SKIPS") else pytest.skip)(reason)
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,7 +1,8 @@
+import doctest
+import importlib
 import re
 import shutil
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -11,12 +12,20 @@ from foodgauge.core.settings import sections
 from foodgauge.drying.settings import DryerStation
 from foodgauge.files.recipes import read_recipe
 from foodgauge.line.settings import LineStation
+from manual import ROOT, blocks
 
-ROOT = Path(__file__).parents[1]
 
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
+        for path in sorted((ROOT / "src").rglob("*.py"))
+        if ">>> " in path.read_text(encoding="utf-8")
+    ],
+)
+def test_the_examples_in_docstrings(name):
+    result = doctest.testmod(importlib.import_module(name))
+    assert (result.failed, result.attempted > 0) == (0, True)
 
 
 def test_the_python_examples_run_and_agree(weighed, tmp_path, monkeypatch):

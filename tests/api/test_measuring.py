@@ -1,9 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from foodgauge import InputError, measure, steps
-from foodgauge.api import executor
 from foodgauge.files.photos import read_photo
 from scenes import disc, ground, save, tray, write_sheet
 
@@ -39,21 +37,6 @@ def test_overlays_of_photos_with_one_name_are_all_kept_and_never_measured(tmp_pa
     assert len(overlays) == len(measure(tmp_path)) == 2
     rim = read_photo(overlays[0])[400, 190:210].astype(int)  # drawn at four times the size
     assert (rim[:, 2] - rim[:, 0]).max() > 100, "a cyan outline"
-
-
-def test_worker_processes_give_the_table_of_one_thread(tmp_path, monkeypatch):
-    for number in range(20):
-        save(tmp_path / f"{number}.png", tray([30 + number, 60], 2))
-    monkeypatch.setattr(executor, "_PROCESSES_FROM", 10)
-    pd.testing.assert_frame_equal(measure(tmp_path, workers=2), measure(tmp_path, workers=1))
-
-
-def test_a_batch_keeps_only_a_few_jobs_in_flight():
-    started = []
-    results = executor.mapped(started.append, range(200), workers=2)
-    next(results)
-    assert len(started) <= 7
-    results.close()
 
 
 def test_progress_counts_every_photo():

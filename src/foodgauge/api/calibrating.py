@@ -77,7 +77,7 @@ def calibrate_lens(photos: Sources, recipe: PathLike, corners: str = "9x6") -> t
     if not match or min(grid := (int(match[1]), int(match[2]))) < 3:
         raise InputError(f"--corners is '{corners}'. Count the inner corners across and down, such as 9x6.")
     jobs = collect(photos, Wanted()).jobs
-    views = list(mapped(partial(_view, grid), jobs))
+    views = list(mapped(partial(_view, grid), jobs, len(jobs)))
     sizes = Counter(size for size, points in views if points is not None)
     size = sizes.most_common(1)[0][0] if sizes else (1, 1)
     usable = [

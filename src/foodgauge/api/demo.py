@@ -33,7 +33,7 @@ def demo(folder: PathLike = "foodgauge-demo", radishes: int = 80, progress: Prog
     """Render radishes, train on three quarters of them, and predict the rest."""
     out = Path(folder)
     rows = []
-    for row in mapped(partial(_photograph, out, radishes // 4), range(1, radishes + 1)):
+    for row in mapped(partial(_photograph, out, radishes // 4), range(1, radishes + 1), radishes):
         rows.append(row)
         progress("Rendering", len(rows), radishes)
     train_sheet, test_sheet = out / "simulated-train.csv", out / "simulated-test.csv"

@@ -18,6 +18,7 @@ from foodgauge.api.options import Options, PathLike
 from foodgauge.api.predicting import Model, load
 from foodgauge.api.results import results_of
 from foodgauge.api.targets import words_of
+from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError, counted, listing
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output, write_bytes
@@ -122,7 +123,10 @@ def evaluate(
             f" {card.task}. Give one that does."
         )
 
-    batch, labelled = _predicted(model, sheets, settings, by, words_of(judges))
+    with work_folder(output) as work:
+        settings = replace(settings, work=work)
+        batch, labelled = _predicted(model, sheets, settings, by, words_of(judges))
+        theirs = _predicted(older, sheets, replace(settings, overlays=None), None, batch.judges)[1] if older else None
     samples = labelled.samples
     results = _results(card, samples)
     flagged = Counter(word for sample in samples for word in sample.flags.split(";") if word)
@@ -134,10 +138,9 @@ def evaluate(
     spellings, keys = {folded(name): name for name in reversed(names)}, np.array([folded(name) for name in names])
     parts = {spellings[name] or "(blank)": results.among(keys == name) for name in dict.fromkeys(keys.tolist())}
     comparison = None
-    if older:
-        theirs = _predicted(older, sheets, replace(settings, overlays=None), None, batch.judges)[1].samples
-        comparison = _compare(card, samples, older.card, theirs)
-        notes += _overlap(theirs, "the older model")
+    if older and theirs:
+        comparison = _compare(card, samples, older.card, theirs.samples)
+        notes += _overlap(theirs.samples, "the older model")
     for text in notes:
         log.warning("%s", text)
     evaluation = Evaluation(

@@ -1,51 +1,125 @@
-"""Run a function over many jobs on every core, in order, with a bounded amount in flight."""
+"""Run a function over many jobs, on every core or on a cluster: in order, with a bounded amount in flight."""
 
 import os
+import pickle
+import signal
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import partial
-from typing import TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from foodgauge.core.errors import InputError
+from foodgauge.core.errors import InputError, WorkerError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 In = TypeVar("In")
 Out = TypeVar("Out")
 
 _PROCESSES_FROM = 300
 """Threads start at once but share the interpreter. Processes repay their start from about this many photos."""
+
 _CHUNK = 8
+_function: Callable[[Any], Any]
+"""In a worker process: what it runs. It holds the model, so it is sent only once."""
+
+
+class Pool(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many chunks it works on at once."""
+
+    def submit(self, jobs: list[Any]) -> Callable[[], list[Any]]:
+        """Start on a chunk. The function that this returns waits for its results."""
+
+    def close(self) -> None:
+        """Drop what is not done."""
 
 
 def no_progress(stage: str, done: int, total: int | None) -> None:
     """The default `Progress`."""
 
 
-def mapped(function: Callable[[In], Out], jobs: Sequence[In], workers: int | None = None) -> Iterator[Out]:
+def mapped(
+    function: Callable[[In], Out],
+    jobs: Iterable[In],
+    count: int,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Generator[Out]:
+    """There are `count` jobs, which are taken only as they are needed."""
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, not {workers}.")
-    workers = min(workers or _cores(), len(jobs))
-    if workers <= 1:
+    workers = min(workers or _cores(), count)
+    if workers <= (0 if scheduler else 1):
         yield from map(function, jobs)
         return
-    size = _CHUNK if len(jobs) >= _PROCESSES_FROM else 1
-    pool = _processes(workers) if size > 1 else ThreadPoolExecutor(workers)
-    pending: deque[Future[list[Out]]] = deque()
-    try:
-        for first in range(0, len(jobs), size):
-            pending.append(pool.submit(partial(_each, function, jobs[first : first + size])))
-            if len(pending) > 3 * workers:
-                yield from pending.popleft().result()
+    size, rest, pending = _CHUNK if count >= _PROCESSES_FROM else 1, iter(jobs), deque[Callable[[], list[Out]]]()
+    pool: Pool
+    if scheduler:
+        from foodgauge.api.cluster import Cluster
+
+        pool = Cluster(function, scheduler)
+    else:
+        pool = _Cores(function, workers, as_processes=size > 1)
+    with closing(pool):
+        while chunk := list(islice(rest, size)):
+            pending.append(pool.submit(chunk))
+            while len(pending) > 3 * pool.slots:
+                yield from pending.popleft()()
         while pending:
-            yield from pending.popleft().result()
-    finally:
-        for future in pending:
+            yield from pending.popleft()()
+
+
+class _Cores:
+    """loky starts clean interpreters on every system, and needs no `__main__` guard in the user's script."""
+
+    def __init__(self, function: Callable[[Any], Any], workers: int, as_processes: bool) -> None:
+        self.slots, self._futures = workers, set[Future[list[Any]]]()
+        self._pool: Executor
+        self._task: Callable[[list[Any]], list[Any]]
+        if as_processes:
+            from multiprocessing import Pipe
+
+            from joblib.externals.loky import ProcessPoolExecutor
+
+            lifeline, self._held_end = Pipe(duplex=False)
+            settings = {"initializer": _prepare_worker, "initargs": (pickle.dumps(function), lifeline)}
+            self._pool, self._task = ProcessPoolExecutor(workers, env={"OPENBLAS_NUM_THREADS": "1"}, **settings), _each
+        else:
+            self._pool, self._task = ThreadPoolExecutor(workers), lambda jobs: list(map(function, jobs))
+
+    def submit(self, jobs: list[Any]) -> Callable[[], list[Any]]:
+        try:
+            self._futures.add(future := self._pool.submit(self._task, jobs))
+        except BrokenExecutor:
+            raise _ended() from None
+        return partial(self._result, future)
+
+    def _result(self, future: Future[list[Any]]) -> list[Any]:
+        try:
+            return future.result()
+        except BrokenExecutor:
+            raise _ended() from None
+        finally:
+            self._futures.discard(future)
+
+    def close(self) -> None:
+        for future in self._futures:
             future.cancel()
-        pool.shutdown()
+        self._pool.shutdown()
 
 
-def _each(function: Callable[[In], Out], jobs: Sequence[In]) -> list[Out]:
-    return [function(job) for job in jobs]
+def _ended() -> WorkerError:
+    return WorkerError("A worker process was ended, most likely for lack of memory. Give fewer --workers.")
+
+
+def _each(jobs: list[Any]) -> list[Any]:
+    return [_function(job) for job in jobs]
 
 
 def _cores() -> int:
@@ -53,18 +127,18 @@ def _cores() -> int:
     return min(len(affinity(0)) if affinity else os.cpu_count() or 1, 60)  # Windows can't wait on more
 
 
-def _processes(workers: int) -> Executor:
-    """loky starts clean interpreters on every system, and needs no `__main__` guard in the user's script."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    pool: Executor = ProcessPoolExecutor(workers, initializer=_prepare_worker, env={"OPENBLAS_NUM_THREADS": "1"})
-    return pool
-
-
-def _prepare_worker() -> None:
-    import signal
-
+def _prepare_worker(function: bytes, lifeline: "Connection") -> None:
+    global _function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and winds the pool down
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     import cv2
 
     cv2.setNumThreads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and winds the pool down
+    _function = pickle.loads(function)
+
+
+def _end_with(lifeline: "Connection") -> None:
+    """The workers of a killed process would wait for ever."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(1)

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 from statistics import median
 
+from foodgauge.api.batches import outcomes_of
+from foodgauge.api.executor import no_progress
 from foodgauge.api.jobs import Batch
 from foodgauge.api.labelled import is_amount
-from foodgauge.api.measuring import outcomes_of
 from foodgauge.api.options import Options
 from foodgauge.api.process import Outcome, Plan
 from foodgauge.core.errors import counted
@@ -67,7 +68,7 @@ def _looks(batch: Batch, plan: Plan, options: Options, most: int = _LOOKS) -> li
     jobs = sorted((job for job in batch.jobs if job.photo is not None), key=lambda job: job.name or "")
     some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / most) or 1]]
     quick = replace(plan, recipe=plan.recipe.changed(features=["colour"], crop=None))
-    return list(outcomes_of(Batch(some), quick, options.workers))
+    return list(outcomes_of(some, quick, replace(options, progress=no_progress, work=None)))
 
 
 def _with_resolution(recipe: Recipe, looks: list[Outcome]) -> Recipe:

@@ -33,10 +33,12 @@ class Job:
     """One photo and the sheet's entries for it, or some rows of a sheet that needs no photos."""
 
     name: str | None
-    photo: Path | Array | None
-    """None with a name: the sheet's photo was not found."""
+    photo: str | Array | None
+    """A path is text, which takes a third of the memory. None with a name: the sheet's photo was not found."""
     entries: tuple[Entry, ...] = ()
-    overlay: Path | None = None
+    overlay: str | None = None
+    stamp: tuple[int, int] | None = None
+    """The file's size and time, once the job is started."""
 
 
 @dataclass
@@ -91,14 +93,14 @@ def collect(sources: Sources, wanted: Wanted, overlays: Path | None = None) -> B
         elif wanted.labelled:
             raise InputError(f"{source} is not a sheet. Give a CSV or XLSX file that has the column '{wanted.target}'.")
         elif path.is_dir():
-            if not (jobs := [Job(str(photo), photo) for photo in photos_in(path)]):
+            if not (jobs := [Job(photo, photo) for photo in map(str, photos_in(path))]):
                 raise InputError(f"The folder {source} holds no photos. Check the name.")
             batch.jobs += jobs
         else:
-            batch.jobs.append(Job(os.fspath(source), path))
+            batch.jobs.append(Job(os.fspath(source), os.fspath(source)))
     if not batch.jobs:
         raise InputError("There is nothing to work on. Give a photo, a folder, or a sheet with rows.")
-    if strays := strays - {job.photo for job in batch.jobs if isinstance(job.photo, Path)}:
+    if strays and (strays := strays - {Path(job.photo) for job in batch.jobs if isinstance(job.photo, str)}):
         names = listing(sorted(path.name for path in strays), 5)
         log.warning("Left out, with no row in the sheet: %s (%s).", counted(len(strays), "photo"), names)
     if overlays:
@@ -163,7 +165,9 @@ def _add_sheet(batch: Batch, sheet: Sheet, wanted: Wanted) -> list[Path]:
             entry = replace(entry, skip=skip, mm_per_px=entry.mm_per_px or shelf.scales.get(photo.name))
             batch.has_scales |= photo.name in shelf.scales
         by_photo.setdefault(photos[entry.image] or entry.place, []).append(entry)
-    batch.jobs += [Job(own[0].image, photos[own[0].image], tuple(own)) for own in by_photo.values()]
+    for own in by_photo.values():
+        photo = photos[own[0].image]
+        batch.jobs.append(Job(own[0].image, str(photo) if photo else None, tuple(own)))
     return finder.unnamed(path for path in photos.values() if path)
 
 
@@ -172,7 +176,7 @@ def _with_overlays(jobs: Sequence[Job], folder: Path) -> list[Job]:
     counts: dict[str, int] = {}
     result = []
     for job in jobs:
-        stem = job.photo.stem if isinstance(job.photo, Path) else re.sub(r"\W", "_", job.name or "")
+        stem = Path(job.photo).stem if isinstance(job.photo, str) else re.sub(r"\W", "_", job.name or "")
         counts[stem.casefold()] = count = counts.get(stem.casefold(), 0) + 1
-        result.append(replace(job, overlay=folder / f"{stem}{f'~{count}' if count > 1 else ''}{OVERLAY}"))
+        result.append(replace(job, overlay=str(folder / f"{stem}{f'~{count}' if count > 1 else ''}{OVERLAY}")))
     return result

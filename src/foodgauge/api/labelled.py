@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from foodgauge.api.batches import outcomes_of
 from foodgauge.api.jobs import Batch, Job
 from foodgauge.api.layout import Entry
-from foodgauge.api.measuring import outcomes_of
 from foodgauge.api.options import Options
 from foodgauge.api.process import PhotoFacts, Plan, Record, picture_of
 from foodgauge.core import flags
@@ -88,7 +88,7 @@ class Labelled:
 
 def gather(batch: Batch, plan: Plan, options: Options, crops: RowFile | None = None) -> Labelled:
     result = Labelled()
-    for job, outcome in zip(batch.jobs, outcomes_of(batch, plan, options.workers, options.progress), strict=True):
+    for job, outcome in zip(batch.jobs, outcomes_of(batch.jobs, plan, options), strict=True):
         labels = sum(entry.label is not None for entry in job.entries)
         result.unlabelled += [entry.place for entry in job.entries if entry.label is None]
         result.photos += [outcome.facts] if outcome.facts and labels else []

@@ -2,20 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from foodgauge.api.executor import mapped, no_progress
+from foodgauge.api.batches import outcomes_of
 from foodgauge.api.jobs import Batch, Sources, collect
 from foodgauge.api.options import Options, PathLike
-from foodgauge.api.process import Outcome, Plan, process
+from foodgauge.api.process import Plan
+from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError, counted
-from foodgauge.core.types import Progress, Row
+from foodgauge.core.types import Row
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output
 from foodgauge.vision import pipeline
@@ -26,18 +27,23 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+class Rows(Protocol):
+    def __call__(self, work: Path | None = None) -> Generator[Row]:
+        """With a folder for its `work`, a batch that is stopped can go on."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows that are made as they are read, so that a batch of any length fits in memory. Read it once."""
 
     columns: list[str]
-    rows: Iterator[Row]
+    rows: Rows
     sources: Sequence[Path] = ()
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        rows = list(self.rows)
+        rows = list(self.rows())
         columns: dict[str, Any] = {}
         for name in self.columns:
             cells = [row.get(name) for row in rows]
@@ -47,9 +53,12 @@ class Table:
 
     def write(self, path: PathLike | None = None) -> None:
         """To a CSV, TSV or XLSX file by its name, or to standard output."""
-        if path is not None:
-            check_output(Path(path), tables.SUFFIXES, self.sources)
-        tables.write_table(None if path is None else Path(path), self.columns, self.rows)
+        if path is None:
+            tables.write_table(None, self.columns, self.rows())
+            return
+        check_output(Path(path), tables.SUFFIXES, self.sources)
+        with work_folder(path) as work, closing(self.rows(work)) as rows:
+            tables.write_table(Path(path), self.columns, rows)
 
 
 def measure(inputs: Sources, **options: Any) -> "pd.DataFrame":
@@ -73,13 +82,6 @@ def measure_table(inputs: Sources, options: Options) -> Table:
     return table_of(batch, Plan(recipe, batch.has_scales or recipe.calibration.has_scale), options)
 
 
-def outcomes_of(batch: Batch, plan: Plan, workers: int | None, progress: Progress = no_progress) -> Iterator[Outcome]:
-    progress("Measuring", 0, len(batch.jobs))
-    for done, outcome in enumerate(mapped(partial(process, plan), batch.jobs, workers), 1):
-        progress("Measuring", done, len(batch.jobs))
-        yield outcome
-
-
 def table_of(batch: Batch, plan: Plan, options: Options) -> Table:
     """The output of `measure`, or with a model in the plan that of `predict`."""
     card = plan.model.card if plan.model else None
@@ -96,10 +98,10 @@ def table_of(batch: Batch, plan: Plan, options: Options) -> Table:
         while names[column] in first + last or (names[column] != column and names[column] in batch.carried):
             names[column] += "_reference"
 
-    def rows() -> Iterator[Row]:
+    def rows(work: Path | None = None) -> Generator[Row]:
         tally = Counter[str]()
         problems = 0
-        for outcome in outcomes_of(batch, plan, options.workers, options.progress):
+        for outcome in outcomes_of(batch.jobs, plan, replace(options, work=work)):
             if outcome.problem:
                 problems += outcome.problem_flag != "count_mismatch"
                 if problems == len(batch.jobs):
@@ -118,4 +120,4 @@ def table_of(batch: Batch, plan: Plan, options: Options) -> Table:
         log.info("%s%s.", total, f"; flagged: {flagged}" if flagged else ", none flagged")
 
     columns = list(dict.fromkeys([*first, *names.values(), *last]))
-    return Table(columns, rows(), [sheet.path for sheet in batch.sheets])
+    return Table(columns, rows, [sheet.path for sheet in batch.sheets])

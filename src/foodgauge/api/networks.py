@@ -1,7 +1,5 @@
 """Training with a network: by name, or as a challenger in `auto`. This loads torch."""
 
-from pathlib import Path
-
 import numpy as np
 
 from foodgauge.api.cards import Built, card_of, validated
@@ -28,14 +26,12 @@ _WITHIN_REACH, _MANY_ROWS = 1.6, 500
 """With so many rows, fine-tuning often makes up for a frozen network's loss being higher by this factor."""
 
 
-def build(
-    sheets: Sources, question: Question, options: Options, tuning: Tuning | None, work: Path
-) -> tuple[Prepared, Built]:
+def build(sheets: Sources, question: Question, options: Options, tuning: Tuning | None) -> tuple[Prepared, Built]:
     """`--method cnn`."""
     tuning = tuning or Tuning()
     backbone = load_backbone(tuning)
     backbone.depth(tuning.frozen)
-    prepared = prepare(sheets, question, options, work, tuning.size_px, crops_for="all")
+    prepared = prepare(sheets, question, options, tuning.size_px, crops_for="all")
     transfer = transfer_of(prepared, backbone, options)
     lesson = transfer.lesson(tuning)
     check, learnt = transfer.tuned(lesson)

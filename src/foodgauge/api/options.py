@@ -31,8 +31,12 @@ class Options:
     image_column: str | None = None
     tab: str | None = None
     workers: int | None = None
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then measure the photos."""
     progress: Progress = no_progress
     shelf: Shelf | None = None
+    work: Path | None = None
+    """Where a long batch keeps its journal. The verbs set it."""
 
     @property
     def overlay_folder(self) -> Path | None:

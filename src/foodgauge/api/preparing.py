@@ -124,11 +124,10 @@ def prepare(
     sheets: Sources,
     question: Question,
     options: Options,
-    work: Path = Path(),
     size_px: int | None = None,
     crops_for: Literal["class", "all"] = "class",
 ) -> Prepared:
-    """With `size_px`, crops are stored in `work`: only for a `class`, or for `all` and in place of measurements."""
+    """With `size_px`, crops are stored too: only for a `class`, or for `all` and in place of measurements."""
     if size_px and crops_for == "all" and (question.inputs or options.features):
         raise InputError("A network takes the photos themselves. Leave out --inputs and --features.")
     target, named, grades = _target(sheets, question), _named_inputs(question), words_of(question.grades)
@@ -164,8 +163,9 @@ def prepare(
     elif "features" not in recipe.model_fields_set:
         recipe = recipe.changed(features=get_args(Family))
     plan, notes = settled(batch, Plan(recipe, scaled, labelled=True), options, target, size_px)
-    crops = RowFile(work / "crops", (size_px, size_px, 3), "uint8") if size_px else None
-    if crops:
+    crops = None
+    if size_px and options.work:
+        crops = RowFile(options.work.absolute() / "crops", (size_px, size_px, 3), "uint8")
         crops.path.unlink(missing_ok=True)
     labelled = gather(batch, plan, options, crops)
     if question.sound:  # a tray may hold other items too

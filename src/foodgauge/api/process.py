@@ -13,7 +13,6 @@ from foodgauge.core import flags
 from foodgauge.core.errors import PhotoError
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array, Cell, Row
-from foodgauge.files.atomic import write_bytes
 from foodgauge.files.photos import encode, read_photo
 from foodgauge.model.card import Card
 from foodgauge.model.file import ModelFile
@@ -76,6 +75,8 @@ class Outcome:
     problem: str = ""
     problem_flag: str = ""
     facts: PhotoFacts | None = None
+    overlay: bytes = b""
+    """A JPEG, where the job names one."""
 
 
 def process(plan: Plan, job: Job) -> Outcome:
@@ -115,7 +116,7 @@ def process(plan: Plan, job: Job) -> Outcome:
         for record in (record for record in outcome.records if record.is_labelled):
             (record.crop,) = crops_in(scene, plan.recipe, [_index(record)])
     if job.overlay:
-        _draw(job.overlay, plan, scene, outcome)
+        outcome.overlay = _drawn(plan, scene, outcome)
     return outcome
 
 
@@ -123,7 +124,7 @@ def picture_of(job: Job) -> Array:
     if job.photo is None:
         cause = f"there is no photo '{job.name}'" if job.name else "no photo is named"
         raise PhotoError(f"{job.entries[0].place}: {cause}. Names count from the sheet's folder.", "no_photo")
-    return read_photo(job.photo) if isinstance(job.photo, Path) else job.photo
+    return read_photo(Path(job.photo)) if isinstance(job.photo, str) else job.photo
 
 
 def digest(picture: Array) -> str:
@@ -212,7 +213,7 @@ def label_lines(card: Card | None, values: Row) -> list[str]:
     return lines
 
 
-def _draw(path: Path, plan: Plan, scene: Scene, outcome: Outcome) -> None:
+def _drawn(plan: Plan, scene: Scene, outcome: Outcome) -> bytes:
     by_number = {record.values.get("number"): record for record in outcome.records}
     records = [by_number[row["number"]] for row in scene.rows]
     labels = []
@@ -223,7 +224,7 @@ def _draw(path: Path, plan: Plan, scene: Scene, outcome: Outcome) -> None:
         labels.append(lines)
     note = "" if scene.items else str(outcome.records[0].values["flags"])
     picture = overlay(scene, labels, [str(record.values["flags"]) for record in records], plan.recipe.region, note)
-    write_bytes(path, encode(picture, ".jpg"))
+    return encode(picture, ".jpg")
 
 
 def _brief(value: Cell, digits: int = 4) -> str:

@@ -94,7 +94,8 @@ def _of_photos(inputs: Sources, group: str | None, options: Options) -> tuple[li
             picture: Array | PhotoError = picture_of(job)
         except PhotoError as error:
             picture = error
-        return _Shot(folded(text_of(values.get(group))) if group else place, values, picture, job.overlay)
+        overlay = Path(job.overlay) if job.overlay else None
+        return _Shot(folded(text_of(values.get(group))) if group else place, values, picture, overlay)
 
     return ["image", *batch.carried], len(batch.jobs), map(shot, batch.jobs)
 

@@ -1,7 +1,6 @@
 """`train --sound`: a model of what sound items look like. This loads torch."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from foodgauge.api.cards import Built, card_of, validated
 from foodgauge.api.jobs import Batch, Sources
@@ -21,13 +20,11 @@ from foodgauge.model.predict import output_rows
 from foodgauge.report.anomalies import Anomalies, anomaly_sections
 
 
-def build(
-    sheets: Sources, question: Question, options: Options, tuning: Tuning | None, work: Path
-) -> tuple[Prepared, Built]:
+def build(sheets: Sources, question: Question, options: Options, tuning: Tuning | None) -> tuple[Prepared, Built]:
     """Rows with other labels have no part in the model. They are scored afterwards, for the report."""
     tuning = tuning or SOUND
     backbone = load_backbone(tuning)
-    prepared = prepare(sheets, question, options, work, tuning.size_px, crops_for="all")
+    prepared = prepare(sheets, question, options, tuning.size_px, crops_for="all")
     crops, groups, rate = crops_of(prepared, options), prepared.examples.groups, question.false_reject
     detector, scores, folds = learn_sound(crops, backbone, groups, rate, question.seed)
     network = network_of(backbone, tuning, False)

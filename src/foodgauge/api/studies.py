@@ -3,12 +3,14 @@
 import itertools
 import logging
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from foodgauge.api.executor import mapped
 from foodgauge.api.jobs import Sources, paths_among
 from foodgauge.api.options import Options, PathLike
 from foodgauge.api.preparing import Prepared, Question, prepare
@@ -18,8 +20,9 @@ from foodgauge.core.types import Row
 from foodgauge.files import tables
 from foodgauge.files.atomic import check_output, write_bytes
 from foodgauge.files.recipes import read_recipe
+from foodgauge.learn.examples import Examples
 from foodgauge.learn.methods import methods_for
-from foodgauge.learn.search import Candidate, Search
+from foodgauge.learn.search import ONE_FIT, Candidate, Search, Trial
 from foodgauge.learn.tuning import Tuning, require_torch
 from foodgauge.report.classes import Classes
 from foodgauge.report.numbers import Numbers
@@ -86,11 +89,12 @@ def study(
     if output is not None:
         check_output(Path(output), [".html", *tables.SUFFIXES], paths_among(sheets))
     with work_folder(output) as work:
+        settings = replace(settings, work=work)
         if kind in _NETWORKS:
             require_torch(f"The study '{kind}'")
             from foodgauge.api.trials import network_runs
 
-            runs, notes = network_runs(kind, sheets, question, settings, tuning, work)
+            runs, notes = network_runs(kind, sheets, question, settings, tuning)
         else:
             runs, notes = _runs(kind, sheets, question, settings, method or _METHODS[kind])
         for text in notes:
@@ -111,14 +115,18 @@ def _runs(kind: str, sheets: Sources, question: Question, options: Options, meth
     examples = prepared.examples
     methods = methods_for(method, len(examples.y), bool(examples.classes))
     candidates = [Candidate(name, own, family) for family, own in _sets(kind, prepared).items() for name in methods]
-    runs = []
-    with threadpool_limits(1):
-        search = Search(examples, question.seed, question.hidden, lambda: None)
-        for done, own in enumerate(candidates):
-            options.progress("Comparing", done, len(candidates))
-            trial, facts = search.trial(own), Row(inputs=own.family, method=own.method)
-            runs.append(Run(own.family, own.method, _blank(prepared).predicting(trial.predicted), trial.fit_s, facts))
+    attempt, runs = partial(_trial, examples, question.seed, question.hidden), list[Run]()
+    options.progress("Comparing", 0, len(candidates))
+    for trial in mapped(attempt, candidates, len(candidates), 1, options.scheduler):
+        own, results = trial.candidate, _blank(prepared).predicting(trial.predicted)
+        runs.append(Run(own.family, own.method, results, trial.fit_s, Row(inputs=own.family, method=own.method)))
+        options.progress("Comparing", len(runs), len(candidates))
     return runs, prepared.notes
+
+
+def _trial(examples: Examples, seed: int, hidden: int | None, candidate: Candidate) -> Trial:
+    with ONE_FIT, threadpool_limits(1):
+        return Search(examples, seed, hidden, lambda: None).trial(candidate)
 
 
 def _sets(kind: str, prepared: Prepared) -> dict[str, tuple[str, ...]]:

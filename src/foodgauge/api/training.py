@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,15 +84,16 @@ def train(
         check_output(Path(output).with_suffix(".html"), [".html"])
 
     with work_folder(output) as work:
+        settings = replace(settings, work=work)
         if is_network:
             require_torch("--sound" if question.sound else f"--method {CNN}")
             from foodgauge.api import networks, sound
 
-            prepared, built = (sound if question.sound else networks).build(sheets, question, settings, tuning, work)
+            prepared, built = (sound if question.sound else networks).build(sheets, question, settings, tuning)
         else:
             may_join = is_auto(method) and not (question.inputs or settings.features)
             size_px = (tuning or Tuning()).size_px if may_join and has_torch() else None
-            prepared = prepare(sheets, question, settings, work, size_px, crops_for="class")
+            prepared = prepare(sheets, question, settings, size_px, crops_for="class")
             built = _compared(prepared, method, settings, may_join, tuning or Tuning())
         training = _described(prepared, built)
         if output is not None:

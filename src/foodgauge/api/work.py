@@ -1,17 +1,22 @@
-"""The folder in which a long job keeps its crops, caches and checkpoints."""
+"""The folder in which a long job keeps its journal, crops, caches and checkpoints."""
 
 import logging
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from foodgauge.api.options import PathLike
+from foodgauge.core.errors import InputError
+from foodgauge.files.atomic import remove_drafts
 
 log = logging.getLogger(__name__)
 
-_RESUMABLE = (".views", ".checkpoint", ".run")
+_RESUMABLE = (".journal", ".views", ".checkpoint", ".run")
+_WORTH_KEEPING_S = 60
+"""After a mistake in the input, less work than this is not worth a folder."""
 
 
 @contextmanager
@@ -21,18 +26,21 @@ def work_folder(output: PathLike | None) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="foodgauge-") as name:
             yield Path(name)
         return
-    folder = Path(f"{output}.unfinished")
-    if _has_work(folder):
+    folder, start = Path(f"{output}.unfinished"), time.monotonic()
+    if is_resumed := _has_work(folder):
         log.info("Going on from the work in %s.", folder)
     try:
         yield folder
-    except BaseException:
-        if _has_work(folder):
+    except BaseException as error:
+        is_brief = not is_resumed and time.monotonic() - start < _WORTH_KEEPING_S
+        if _has_work(folder) and not (type(error) is InputError and is_brief):
             log.warning("The work so far is in %s. Give the same command to go on, or delete it.", folder)
         else:
             shutil.rmtree(folder, ignore_errors=True)
         raise
     shutil.rmtree(folder, ignore_errors=True)
+    if is_resumed:
+        remove_drafts(Path(output))
 
 
 def _has_work(folder: Path) -> bool:

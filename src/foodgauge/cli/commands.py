@@ -65,16 +65,15 @@ def measure(
     image_column: o.ImageColumn = None,
     tab: o.Tab = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Measure the size, shape, colour or texture of each item in photos."""
+    options = {name: value for name, value in locals().items() if name not in ("inputs", "output")}
     from foodgauge.api.measuring import measure_table
     from foodgauge.api.options import Options
 
     with progress_bar() as progress:
-        options = Options(
-            recipe, features, whole_frame, mm_per_px, marker_mm, coin_mm, overlays, image_column, tab, workers, progress
-        )
-        measure_table(inputs, options).write(output)
+        measure_table(inputs, Options(**options, progress=progress)).write(output)
 
 
 @app.command()
@@ -117,6 +116,7 @@ def train(
     image_column: o.ImageColumn = None,
     tab: o.Tab = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Learn a column of a sheet from its photos, and validate the model."""
     arguments = dict(locals())
@@ -161,6 +161,7 @@ def study(
     image_column: o.ImageColumn = None,
     tab: o.Tab = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Run one of the papers' comparisons on your own data."""
     arguments = dict(locals())
@@ -187,16 +188,15 @@ def predict(
     image_column: o.ImageColumn = None,
     tab: o.Tab = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Predict for each item in new photos, with an interval and flags."""
+    options = {name: value for name, value in locals().items() if name not in ("model", "inputs", "output")}
     from foodgauge.api.options import Options
     from foodgauge.api.predicting import load
 
     with progress_bar() as progress:
-        options = Options(
-            None, None, None, mm_per_px, marker_mm, coin_mm, overlays, image_column, tab, workers, progress
-        )
-        load(model).predict_table(inputs, options).write(output)
+        load(model).predict_table(inputs, Options(**options, progress=progress)).write(output)
 
 
 @app.command()
@@ -217,6 +217,7 @@ def evaluate(
     image_column: o.ImageColumn = None,
     tab: o.Tab = None,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Test a model on a new sheet of known values."""
     arguments = {name: value for name, value in locals().items() if name != "as_json"}

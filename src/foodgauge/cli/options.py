@@ -33,6 +33,9 @@ ImageColumn = Annotated[str | None, Option(metavar="COLUMN", help="The sheet's c
 Tab = Annotated[str | None, Option(metavar="NAME", help="Read only this tab of a workbook.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Photos to work on at once. Without it: one for each core.")]
 
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on a Dask cluster, such as tls://head:8786, and not here.")
+]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The column to learn, such as mass_g.")]
 Task = Annotated[str | None, Option(metavar="number|class", help="Without it, a column of numbers is a number.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold.")]

@@ -20,6 +20,10 @@ class DeviceError(InputError):
     """A device is absent or fails. That refuses a start; during a run it is logged, and the device is tried again."""
 
 
+class WorkerError(InputError):
+    """A worker or its cluster failed. The input is not at fault, so the work so far is kept."""
+
+
 def listing(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:
     """Join names for a message, cutting a long list short.
 

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -41,6 +42,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed process left."""
+    for draft in path.resolve().parent.glob(f".{glob.escape(path.name[:40])}.????????.part"):
+        draft.unlink(missing_ok=True)
 
 
 def _draft_of(path: Path) -> Path:

@@ -4,6 +4,7 @@ Leaving out folds 1 and 2 serves both a choice made within fold 1 and one within
 folds take 15 fits of a candidate and not 30.
 """
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,9 @@ from foodgauge.learn.methods import BASELINE, BLEND, METHODS
 from foodgauge.stats.agreement import group_means
 
 FOLDS = 5
+ONE_FIT = threading.Lock()
+"""A cluster's worker may have several threads, but the seeds of torch and the limits of BLAS are its process's."""
+
 _SHUFFLES = 3
 _IMPORTANCE_ROWS = 1000
 

@@ -78,9 +78,8 @@ def measured(space: Workspace) -> Table:
     shelf, sheet = shelf_of(space), space.path("exports", "photos.csv")
     write_table(sheet, ["image"], ({"image": name} for name in space.names("photos")))
     table = measure_table(sheet, Options(space.recipe, shelf=replace(shelf, skips={})))
-    return replace(
-        table, rows=(row for row in table.rows if row.get("number") not in shelf.skips.get(str(row["image"]), ()))
-    )
+    rows = (row for row in table.rows() if row.get("number") not in shelf.skips.get(str(row["image"]), ()))
+    return replace(table, rows=lambda work=None: rows)
 
 
 def _kind(space: Workspace) -> str:
@@ -175,7 +174,7 @@ def matches(space: Workspace) -> Matches:
     )
     batch = collect(sheet, wanted)
     entries = [(job.photo, entry) for job in batch.jobs for entry in job.entries]
-    named = {photo.name for photo, _ in entries if isinstance(photo, Path)}
+    named = {Path(photo).name for photo, _ in entries if isinstance(photo, str)}
     return Matches(
         sum(photo is not None and entry.label is not None for photo, entry in entries),
         [entry.image or entry.place.rpartition(", ")[2] for photo, entry in entries if photo is None],

@@ -20,7 +20,7 @@ from foodgauge.web.state import State
 
 def predicted(model: Model, data: bytes, name: str, mm_per_px: float | None = None) -> list[Row]:
     table = model.predict_table(read_photo(data, name), Options(mm_per_px=mm_per_px))
-    rows = [{column: row.get(column) for column in table.columns} | {"image": name} for row in table.rows]
+    rows = [{column: row.get(column) for column in table.columns} | {"image": name} for row in table.rows()]
     return [
         {name: None if isinstance(own, float) and not math.isfinite(own) else own for name, own in row.items()}
         for row in rows

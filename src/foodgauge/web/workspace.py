@@ -88,7 +88,7 @@ class Workspace:
 
     def add_demo(self) -> None:
         rows = []
-        for photo, row in mapped(radish_photo, range(1, _DEMO_PHOTOS + 1)):
+        for photo, row in mapped(radish_photo, range(1, _DEMO_PHOTOS + 1), _DEMO_PHOTOS):
             rows.append({"image": self.add(f"simulated-{row['item']}.jpg", photo).name, **row})
         self.add("simulated-radishes.csv", tables.csv_bytes(list(rows[0]), rows))
         for row in rows:

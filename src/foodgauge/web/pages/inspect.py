@@ -68,7 +68,7 @@ class Page:
         model, picture = self._state.model(model_name), read_photo(self._space.path("photos", name), name)
         recipe, scale = model.card.recipe, self._space.noted(f"photo {name}").get("mm_per_px")
         scale = scale or (None if recipe.calibration.has_scale else self._space.recipe.calibration.mm_per_px)
-        rows = list(model.predict_table(picture, Options(mm_per_px=scale)).rows)
+        rows = list(model.predict_table(picture, Options(mm_per_px=scale)).rows())
         scene = locate(picture, recipe, scale)
         own = rows[: len(scene.items)]
         marked = overlay(scene, [label_lines(model.card, row)[:2] for row in own], [""] * len(own), recipe.region, "")
