@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from speed import race, tray
+from timing import race, tray
 
 import foodgauge
 from foodgauge.files.photos import encode

@@ -1,60 +1,39 @@
 """Time foodgauge beside each peer, in one run and on the same input. The scenes are simulated.
 
-python benchmarks/speed.py [shape] [radish] [ga] [texture] [train] [batch] [network] [study] [memory]
+python benchmarks/speed.py [NAME...]
 
-The last three need the extra `deep`.
+shape plantcv radish ga texture train: beside peers. PlantCV and pyradiomics each need an environment of their own, whose
+    Python is named in PLANTCV_PYTHON and RADIOMICS_PYTHON.
+folder large start tenfold batch: whole commands, and how they grow.
+network study memory: with the extra `deep`.
+cluster: with the extra `cluster`.
 """
 
 import contextlib
 import io
+import json
+import logging
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+from functools import partial
 from unittest import mock
 
 import cv2
 import numpy as np
 import pandas as pd
+import scaling
+from timing import DATA, race, show, tray, watched
 
 import foodgauge
-from foodgauge.files.photos import encode
 from foodgauge.files.recipes import read_recipe
 from foodgauge.simulate.radishes import Placed, Radish, render
 from foodgauge.simulate.sheets import sheet
 from foodgauge.vision import chain
 from foodgauge.vision.pipeline import analyse
-
-DATA = Path(os.environ.get("FOODGAUGE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-
-
-def race(ours, peer, rounds):
-    """Median milliseconds of each. They take turns, so that noise on the machine hits both."""
-    times = [], []
-    for _ in range(rounds + 1):
-        for function, own in zip((ours, peer), times, strict=True):
-            start = time.perf_counter()
-            function()
-            own.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(own[1:]) for own in times]
-
-
-def show(work, ours_ms, peer, peer_ms, bound, detail=""):
-    ratio = peer_ms / ours_ms
-    verdict = "holds" if ratio >= bound else "MISSED"
-    print(f"{work}: {ours_ms:.1f} ms; {peer} {peer_ms:.0f} ms; {ratio:.1f}x, bound {bound}x: {verdict}. {detail}")
-
-
-def tray(seed=0):
-    """Twelve items with a thousand specks of dust, at 1440x1068."""
-    rng = np.random.default_rng(seed)
-    spots = [(180 + 360 * column, 178 + 356 * row) for row in range(3) for column in range(4)]
-    placed = [Placed(Radish(rng.uniform(70, 100), rng.uniform(28, 40)), *spot, rng.uniform(0, 360)) for spot in spots]
-    return render(placed, rng, dust=1000)
 
 
 def skimage_script(picture):
@@ -74,6 +53,48 @@ def shape():
     np.testing.assert_allclose(sorted(ours.area_px), sorted(theirs.area), rtol=0.03)
     times = race(lambda: foodgauge.measure(picture, features=["shape"]), lambda: skimage_script(picture), 15)
     show("Shape of 12 items", times[0], "scikit-image", times[1], 12)
+
+
+PLANTCV = """
+import json, sys
+import numpy as np
+from plantcv import plantcv as pcv
+bgr = np.load(sys.argv[1])[..., ::-1].copy()
+for line in sys.stdin:
+    pcv.outputs.clear()
+    mask = pcv.fill_holes(pcv.fill(pcv.threshold.otsu(pcv.rgb2gray(bgr), "light"), 300))
+    labels, count = pcv.create_labels(mask)
+    pcv.analyze.size(bgr, labels, count)
+    if "colour" in line:
+        pcv.analyze.color(bgr, labels, count, "all")
+    names = "area", "hue_circular_mean"
+    print(json.dumps([[own.get(name, {}).get("value") for name in names] for own in pcv.outputs.observations.values()]))
+    sys.stdout.flush()
+"""
+
+
+def plantcv():
+    if not (python := os.environ.get("PLANTCV_PYTHON")):
+        print("PlantCV was not run: set PLANTCV_PYTHON.")
+        return
+    picture, _ = tray()
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := f"{folder}/tray.npy", picture)
+        with subprocess.Popen([python, "-c", PLANTCV, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+            def peer(features):
+                process.stdin.write(f"{features}\n".encode())
+                process.stdin.flush()
+                return np.array(sorted(json.loads(process.stdout.readline())), float)
+
+            for features, bound, rounds in (("shape", 25, 21), ("shape,colour", 100, 7)):
+                ours = partial(foodgauge.measure, picture, features=features)
+                table, (areas, hues) = ours().sort_values("area_px"), peer(features).T
+                np.testing.assert_allclose(table.area_px, areas, rtol=0.03)
+                if "colour" in features:  # ours weighs each pixel's hue by its chroma
+                    np.testing.assert_allclose(np.mean(table.hue_deg), np.mean(hues), atol=15)
+                times = race(ours, partial(peer, features), rounds)
+                show(f"12 items, {features}", times[0], "PlantCV", times[1], bound)
 
 
 def radish():
@@ -184,7 +205,6 @@ print(statistics.median(times), *values)
 
 
 def texture():
-    """pyradiomics needs an environment of its own: name its Python in RADIOMICS_PYTHON."""
     from skimage.feature import graycomatrix, graycoprops
 
     rng = np.random.default_rng(3)
@@ -212,39 +232,11 @@ def texture():
             show(f"Nine features, {name}", times[0], "pyradiomics", peer_ms, 25)
 
 
-def watched(*arguments):
-    """Run a command. Returns its seconds, and the memory of all its processes over time, in MB."""
-    import psutil
-
-    start, memory = time.perf_counter(), []
-    process = psutil.Popen([sys.executable, "-m", "foodgauge", *map(str, arguments)], stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            memory.append(sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6)
-        time.sleep(0.2)
-    assert process.returncode == 0, arguments
-    return time.perf_counter() - start, memory
-
-
 def train():
     with tempfile.TemporaryDirectory() as folder:
         sheet = DATA / "shrimp-whole" / "train.csv"
         seconds, memory = watched("train", sheet, "--target", "mass_g", "--group", "item", "-o", f"{folder}/m.onnx")
     print(f"train on shrimp-whole: {seconds:.0f} s, {max(memory):.0f} MB; bound about a minute.")
-
-
-def batch(photos=10_000):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for number in range(photos):
-            if number < 20:
-                (folder / f"{number}.jpg").write_bytes(encode(tray(number)[0], ".jpg"))
-            else:
-                (folder / f"{number}.jpg").hardlink_to(folder / f"{number % 20}.jpg")
-        seconds, memory = watched("measure", folder, "-o", folder / "items.csv")
-        rows = len(pd.read_csv(folder / "items.csv"))
-    quarters = ", ".join(f"{max(part):.0f}" for part in np.array_split(memory, 4))
-    print(f"measure on {photos:,} photos ({rows:,} items): {seconds:.0f} s; peak MB by quarter: {quarters}.")
 
 
 def coffee(folder, rows):
@@ -318,8 +310,8 @@ def memory():
 
 if __name__ == "__main__":
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    benchmarks = {
-        function.__name__: function for function in (shape, radish, ga, texture, train, batch, network, study, memory)
-    }
+    every = shape, plantcv, radish, ga, texture, train, *scaling.BENCHMARKS, network, study, memory
+    benchmarks = {function.__name__: function for function in every}
+    logging.disable(logging.WARNING)
     for chosen in sys.argv[1:] or benchmarks:
         benchmarks[chosen]()
