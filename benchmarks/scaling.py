@@ -190,7 +190,8 @@ def cluster(count=3000, listed=200_000):
         wall, client, scheduler, *workers, journal = np.subtract(marks[count], marks[400]) / (count - 400)
         print(
             f"predict on a cluster, for each photo of 12 items: {1000 * wall:.1f} ms on two workers. Processor time:"
-            f" workers {1000 * sum(workers):.1f} ms, client {1000 * client:.2f} ms, scheduler {1000 * scheduler:.2f} ms."
+            f" workers {1000 * sum(workers):.1f} ms, client {1000 * client:.2f} ms,"
+            f" scheduler {1000 * scheduler:.2f} ms."
             f" Disk: table {(photos / 't.csv').stat().st_size / count / 1000:.1f} kB, journal {journal / 1000:.1f} kB,"
             f" photo {(photos / '0.jpg').stat().st_size / 1000:.0f} kB. A worker holds"
             f" {parts[1].memory_info().rss / 1e6:.0f} MB."

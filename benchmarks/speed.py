@@ -2,8 +2,8 @@
 
 python benchmarks/speed.py [NAME...]
 
-shape plantcv radish ga texture train: beside peers. PlantCV and pyradiomics each need an environment of their own, whose
-    Python is named in PLANTCV_PYTHON and RADIOMICS_PYTHON.
+shape plantcv radish ga texture train: beside peers. PlantCV and pyradiomics each need an environment of their own,
+    whose Python is named in PLANTCV_PYTHON and RADIOMICS_PYTHON.
 folder large start tenfold batch: whole commands, and how they grow.
 network study memory: with the extra `deep`.
 cluster: with the extra `cluster`.

@@ -24,6 +24,9 @@ _PROCESSES_FROM = 300
 """Threads start at once but share the interpreter. Processes repay their start from about this many photos."""
 
 _CHUNK = 8
+_WORKER_ENV = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+"""glibc would give each photo's memory back and ask for it again, which takes a quarter of the time."""
+
 _function: Callable[[Any], Any]
 """In a worker process: what it runs. It holds the model, so it is sent only once."""
 
@@ -89,7 +92,7 @@ class _Cores:
 
             lifeline, self._held_end = Pipe(duplex=False)
             settings = {"initializer": _prepare_worker, "initargs": (pickle.dumps(function), lifeline)}
-            self._pool, self._task = ProcessPoolExecutor(workers, env={"OPENBLAS_NUM_THREADS": "1"}, **settings), _each
+            self._pool, self._task = ProcessPoolExecutor(workers, env=_WORKER_ENV, **settings), _each
         else:
             self._pool, self._task = ThreadPoolExecutor(workers), lambda jobs: list(map(function, jobs))
 

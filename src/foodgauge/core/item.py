@@ -34,6 +34,14 @@ class Item:
         """The corners of the outline's convex hull."""
         return cv2.convexHull(self.outline)
 
+    @cached_property
+    def centroid(self) -> tuple[float, float]:
+        """The centre of the area within the outline, as (x, y)."""
+        moments = cv2.moments(self.outline)
+        if moments["m00"] < 1:
+            return float(self.outline[:, 0].mean()), float(self.outline[:, 1].mean())
+        return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
     def flagged(self, flag: str) -> "Item":
         return self if flag in self.flags else replace(self, flags=(*self.flags, flag))
 

@@ -18,7 +18,7 @@ SUFFIXES = (
     ".ppm", ".pgm", ".pbm", ".pnm", ".webp", ".avif", *HEIF,
 )  # fmt: skip
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "AVIF", "HEIF")
-_BITS_PER_SAMPLE = 258
+_BITS_PER_SAMPLE, _ORIENTATION = 258, 274
 
 
 def read_photo(source: Path | bytes, name: str | None = None) -> Array:
@@ -28,6 +28,10 @@ def read_photo(source: Path | bytes, name: str | None = None) -> Array:
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS) as image:
             _check_size(*image.size, name)
+            if _is_plain_jpeg(image):
+                data = np.frombuffer(source if isinstance(source, bytes) else source.read_bytes(), np.uint8)
+                if (rgb := cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)) is not None:
+                    return rgb
             bits = getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, (16,))[0]
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
@@ -86,6 +90,13 @@ def _check_size(width: int, height: int, name: str) -> None:
 def _too_large(name: str) -> PhotoError:
     limit = f"{MOST_PIXELS // 10**6} megapixels, or 32,000 pixels a side"
     return PhotoError(f"{name} is larger than the limit of {limit}. Save it at a lower resolution.")
+
+
+def _is_plain_jpeg(image: Image.Image) -> bool:
+    """Upright sRGB, as a station's camera gives. OpenCV decodes that into one buffer, where Pillow needs three."""
+    if image.format not in ("JPEG", "MPO") or image.mode != "RGB" or image.getexif().get(_ORIENTATION, 1) != 1:
+        return False
+    return not ((profile := image.info.get("icc_profile")) and _transform(profile, "RGB"))
 
 
 def _to_srgb(image: Image.Image, bits: int) -> Array:

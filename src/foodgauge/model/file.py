@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from pydantic import ValidationError
 
 from foodgauge.core.errors import InputError
@@ -30,6 +29,8 @@ class ModelFile:
     """The bytes of one `.onnx` file, its card and its session."""
 
     def __init__(self, data: bytes, name: str) -> None:
+        import onnxruntime  # here, since measuring needs none
+
         self.data, self.name = data, name
         options = onnxruntime.SessionOptions()
         # Batches run one photo on each core already. Errors are ours to report.

@@ -34,9 +34,11 @@ def estimate_background(picture: Array, within: Array | None = None) -> tuple[Ar
 
     colours = grid.reshape(-1, 3).astype(np.float32)
     terms, stiffness = _polynomials(*size)
+    both = np.hstack([terms, colours])
     for _ in range(3):
-        known = terms.T * seen
-        surface = terms @ np.linalg.solve(known @ terms + stiffness * np.count_nonzero(seen), known @ colours)
+        known = both.compress(seen, axis=0)
+        products = (known.T @ known)[:-3]
+        surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
         misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
         tolerance = max(4 * quantile(misfit[seen], 0.5), 3.0)
         seen = (misfit <= tolerance) & (allowed.ravel() > 0)

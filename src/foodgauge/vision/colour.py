@@ -21,9 +21,7 @@ _MOST_PIXELS = 20_000
 _LEVELS = np.arange(256) / 255
 LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 """The light that each 8-bit sRGB level stands for (IEC 61966-2-1)."""
-_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
-_TO_RELATIVE_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).T
-_TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200.0]])
+_LINEAR32 = LINEAR.astype(np.float32)
 
 
 def to_lab(rgb: Array) -> Array:
@@ -32,10 +30,14 @@ def to_lab(rgb: Array) -> Array:
     >>> to_lab(np.array([0, 0, 255], np.uint8)).round(1).tolist()
     [32.3, 79.2, -107.9]
     """
-    xyz = LINEAR.take(rgb) @ _TO_RELATIVE_XYZ
-    curved = np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz * (29 / 6) ** 2 / 3 + 4 / 29)
-    lab: Array = curved @ _TO_LAB - (16, 0, 0)
+    lab: Array = _lab32(rgb.reshape(1, -1, 3)).reshape(rgb.shape).astype(float)
     return lab
+
+
+def _lab32(rgb: Array) -> Array:
+    """Of a picture. OpenCV is exact from linear light, and only interpolates a table from sRGB."""
+    linear = cv2.LUT(np.ascontiguousarray(rgb, np.uint8), _LINEAR32)
+    return cv2.cvtColor(linear, cv2.COLOR_LRGB2Lab) if rgb.size else np.empty(rgb.shape, np.float32)
 
 
 def ciede2000(first: Array, second: Array) -> Array:
@@ -92,7 +94,7 @@ def pixels_of(picture: Array, item: Item, most: int = _MOST_PIXELS) -> Array:
 
 def measure_colour(pixels: Array, reference_lab: tuple[float, float, float] | None) -> dict[str, float | None]:
     """The values of `COLUMNS`, and `delta_e` from a reference colour where there is one."""
-    lab = to_lab(pixels)
+    lab = _lab32(pixels[None])[0]
     means, spreads = cv2.meanStdDev(lab[None])
     mean = means.ravel()
     hsv = cv2.cvtColor(pixels[None].astype(np.float32), cv2.COLOR_RGB2HSV)[0]
@@ -102,7 +104,7 @@ def measure_colour(pixels: Array, reference_lab: tuple[float, float, float] | No
         math.hypot(mean[1], mean[2]),
         _direction_deg(mean[1], mean[2]),
         mean_hue_deg(hsv[:, 0], hsv[:, 1] * hsv[:, 2]),
-        float(ciede2000(mean, lab[:: len(lab) // 1000 | 1]).mean()),
+        float(ciede2000(mean, lab[:: len(lab) // 1000 | 1].astype(float)).mean()),
     ]
     result = dict(zip(COLUMNS, values, strict=True))
     if reference_lab:

@@ -36,7 +36,7 @@ def _is_rim(picture: Array, blob: Item, blobs: list[Item]) -> bool:
         return False
     if blob.mask.shape == picture.shape[:2]:
         return True
-    held = sum(other.area_px for other in blobs if other is not blob and masks.contains(hull, masks.centroid(other)))
+    held = sum(other.area_px for other in blobs if other is not blob and masks.contains(hull, other.centroid))
     return held > 0.03 * hull_px and chroma_of(picture, blob) < GREY
 
 

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from foodgauge.core.types import Array
-from foodgauge.vision.masks import centroid
 from foodgauge.vision.pipeline import Scene
 
 _PLAIN, _FLAGGED, _REFERENCE = (0, 220, 255), (255, 110, 0), (230, 0, 230)
@@ -54,7 +53,7 @@ def overlay(
         trace(item.outline, _FLAGGED if flag else _PLAIN)
     for item, lines, flag in zip(scene.items, labels, flags, strict=True):
         size = min(max(item.area_px**0.5 * zoom / 150, 0.4), 0.7 * unit)
-        centre = tuple(own * zoom for own in centroid(item))
+        centre = tuple(own * zoom for own in item.centroid)
         if heat is not None:  # out of the heat's way
             centre = centre[0], item.top * zoom
         _write(canvas, [*lines, *filter(None, flag.split(";"))], centre, size)

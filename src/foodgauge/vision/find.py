@@ -84,7 +84,7 @@ def reading_order(items: list[Item]) -> list[Item]:
     """
     if len(items) < 2:
         return items
-    centres = np.array([masks.centroid(item) for item in items])
+    centres = np.array([item.centroid for item in items])
     reach = 0.5 * masks.quantile(np.array([item.mask.shape[0] for item in items]), 0.5)
     rows, row, total, count = np.zeros(len(items)), 0, 0.0, 0
     for index in np.argsort(centres[:, 1]):
@@ -119,7 +119,7 @@ def _without(blobs: list[Item], references: list[Array]) -> list[Item]:
                 rest = blob.mask.copy()
                 cv2.drawContours(rest, [reference.outline], 0, 0, cv2.FILLED, offset=(-blob.left, -blob.top))
                 parts = masks.items_in(rest, blob.left, blob.top)
-                centre = masks.centroid(reference)
+                centre = reference.centroid
                 kept += [part for part in parts if not masks.contains(part.outline, centre)]
         blobs = kept
     return blobs

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ THIN = 0.25
 """A part is thin where it is narrower than this share of the item's greatest thickness."""
 
 
+@cache
 def square(reach: int) -> Array:
     return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
 
@@ -42,7 +44,8 @@ def shrunk(picture: Array, factor: int) -> Array:
 def quantile(values: Array, share: float) -> float:
     """The nearest-rank quantile, which takes a tenth of the time of `np.quantile` on small arrays."""
     rank = int(share * (values.size - 1))
-    return float(np.partition(values, rank, axis=None)[rank])
+    (own := values.flatten()).partition(rank)
+    return float(own[rank])
 
 
 def outlines(mask: Array, left: int = 0, top: int = 0) -> list[Array]:
@@ -56,7 +59,7 @@ def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> l
     contours, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(left, top))
     items = []
     for index, contour in enumerate(contours):
-        if links[0, index, 3] >= 0 or len(contour) ** 2 < 4 * least_px:
+        if len(contour) ** 2 < 4 * least_px or links[0, index, 3] >= 0:
             continue
         x, y, width, height = cv2.boundingRect(contour)
         window = mask[y - top : y - top + height, x - left : x - left + width]
@@ -65,8 +68,8 @@ def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> l
         else:
             own = np.zeros((height, width), np.uint8)
             cv2.drawContours(own, [contour], 0, 255, cv2.FILLED, offset=(-x, -y))
-            own &= window
             if links[0, index, 2] >= 0:
+                own &= window
                 labels = cv2.connectedComponents(own)[1]
                 own[labels != labels[contour[0, 0, 1] - y, contour[0, 0, 0] - x]] = 0
         area = cv2.countNonZero(own)
@@ -149,7 +152,15 @@ def smoothed(outline: Array, sigma: float) -> Array:
     """A closed outline averaged along its length, which removes the staircase of pixels."""
     reach = min(math.ceil(2.5 * sigma), len(outline))
     ring = np.concatenate([outline[-reach:], outline, outline[:reach]]).astype(np.float32)
-    return cv2.GaussianBlur(ring, (1, 2 * reach + 1), 0, sigmaY=sigma)[reach:-reach]
+    line = np.empty((len(outline), 2), np.float32)
+    for axis in (0, 1):
+        line[:, axis] = np.correlate(ring[:, axis], _bell(reach, sigma))
+    return line
+
+
+@cache
+def _bell(reach: int, sigma: float) -> Array:
+    return cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F).ravel()
 
 
 def ellipse_misfit(outline: Array) -> float:
@@ -169,14 +180,6 @@ def ellipse_radii(points: Array, centre: Sequence[float], axes: Sequence[float],
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     unit = (points - centre) @ np.array([[cos, -sin], [sin, cos]]) * 2 / axes
     return np.asarray(np.hypot(*unit.T))
-
-
-def centroid(item: Item) -> tuple[float, float]:
-    """The centre of the area within the outline, as (x, y)."""
-    moments = cv2.moments(item.outline)
-    if moments["m00"] < 1:
-        return float(item.outline[:, 0].mean()), float(item.outline[:, 1].mean())
-    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
 
 def contains(outline: Array, point: tuple[float, float]) -> bool:

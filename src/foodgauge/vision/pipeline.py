@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -12,11 +13,13 @@ from foodgauge.core.item import Item
 from foodgauge.core.recipe import Calibration, Family, Recipe
 from foodgauge.core.types import Array, Row, Show
 from foodgauge.files.recipes import background_photo
-from foodgauge.vision import card, colour, crop, masks, shape, surface
+from foodgauge.vision import card, colour, crop, shape, surface
 from foodgauge.vision.find import find_items, whole_frame
 from foodgauge.vision.lens import undistorted
 from foodgauge.vision.region import cropped
 from foodgauge.vision.scale import Scale, find_scale, nearness, seen_from_above
+
+Sizes: TypeAlias = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,9 @@ def analyse(
     With `scaled`, a picture without any scale is flagged, as it is where the recipe's marker is missing.
     """
     scene = locate(picture, recipe, mm_per_px, scaled, show)
+    shapes = shape.measure_shapes(scene.items if "shape" in recipe.features else [])
     for index in range(len(scene.items)):
-        row_of(scene, recipe, index, None if index else show)
+        row_of(scene, recipe, index, None if index else show, shapes[index] if shapes else None)
     if show and recipe.crop and scene.items:
         show("crop", crops_in(scene, recipe, [0])[0])
     return scene
@@ -107,11 +111,11 @@ def locate(
     return Scene(picture, items, [{} for _ in items], references, photo_flags, scale, matrix)
 
 
-def row_of(scene: Scene, recipe: Recipe, index: int, show: Show | None = None) -> Row:
+def row_of(scene: Scene, recipe: Recipe, index: int, show: Show | None = None, sizes: Sizes | None = None) -> Row:
     """An item's number, flags and measurements."""
     item, row = scene.items[index], scene.rows[index]
     if not row:
-        values, flag = measure_item(scene, item, recipe, show)
+        values, flag = measure_item(scene, item, recipe, show, sizes)
         unscaled = scene.scale and "mm_per_px" not in values and "no_scale"
         row |= {"number": index + 1, "flags": flags.join(*item.flags, scene.flags, unscaled, flag), **values}
     return row
@@ -190,13 +194,15 @@ def _colour_correction(picture: Array, calibration: Calibration) -> tuple[Array 
     return None if calibration.colour_matrix is None else np.array(calibration.colour_matrix), []
 
 
-def measure_item(scene: Scene, item: Item, recipe: Recipe, show: Show | None = None) -> tuple[Row, str]:
-    """An item's values, and the flag that measuring them gave."""
+def measure_item(
+    scene: Scene, item: Item, recipe: Recipe, show: Show | None = None, sizes: Sizes | None = None
+) -> tuple[Row, str]:
+    """An item's values, and the flag that measuring them gave. Its `sizes` may be known already."""
     picture, scale, matrix = scene.picture, scene.scale, scene.matrix
-    x, y = masks.centroid(item)
+    x, y = item.centroid
     values: dict[str, float | None] = {"x_px": x, "y_px": y, "area_px": item.area_px}
     if "shape" in recipe.features or scale:
-        measures = shape.measure_shape(item)
+        measures = sizes or shape.measure_shapes([item])[0]
         values |= _named(measures, "px", 1)
         if scale:
             values |= _in_mm(item, measures, scale, recipe.calibration)
@@ -218,7 +224,7 @@ def _in_mm(item: Item, measures: dict[str, float], scale: Scale, calibration: Ca
         level = seen_from_above(item, scale.to_plane)
         if level is None:
             return {}
-        measures, mm_per_px = shape.measure_shape(level[0]), level[1]
+        measures, mm_per_px = shape.measure_shapes(level[:1])[0], level[1]
     mm_per_px *= nearness(calibration, measures["body_width"] * mm_per_px)
     return {**_named(measures, "mm", mm_per_px), "mm_per_px": mm_per_px}
 

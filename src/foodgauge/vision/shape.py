@@ -1,7 +1,9 @@
 """The size and shape of a mask."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,11 +34,12 @@ _RIM_PX = 0.45
 """How far the true edge lies beyond the centres of the boundary pixels, on average."""
 _BODY_DEPTH_PX = 14
 """Thin parts are sought on a grid that is about this many points from the item's middle to its edge."""
-_POINTS, _SLICES = 48, 32
+_POINTS, _SLICES, _AT_ONCE = 48, 32, 32
 _ANGLES = np.radians(np.arange(180))
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
+@cache
 def column(name: str, unit: str) -> str:
     """The column of a size, in `px` or `mm`. An area in pixels is a count of them.
 
@@ -47,30 +50,51 @@ def column(name: str, unit: str) -> str:
     return f"{name}_{unit}{'' if power == 1 or (power, unit) == (2, 'px') else power}"
 
 
-def measure_shape(item: Item) -> dict[str, float]:
-    """Every measure of `SIZES`, in pixels, and of `RATIOS`. `docs/columns.md` defines them.
+def measure_shapes(items: Sequence[Item]) -> list[dict[str, float]]:
+    """For each item every measure of `SIZES`, in pixels, and of `RATIOS`. `docs/columns.md` defines them.
 
     e = sqrt(1 - (width / length)^2), from the smallest rotated box. Circularity is 4 pi area / perimeter^2.
     """
-    line = masks.smoothed(item.outline, 1.6 if len(item.outline) > 120 else 1.0)
-    perimeter = cv2.arcLength(line, True) + 2 * math.pi * _RIM_PX
-    line = line[:: len(line) // 300 + 1].copy()
-    hull = cv2.convexHull(line)[:, 0]
-    extents = _extents(hull)
-    length, width = _box(extents)
-    hull_area = cv2.contourArea(hull) + _RIM_PX * cv2.arcLength(hull, True) + math.pi * _RIM_PX**2
-    return {
-        "area": item.area_px,
-        "perimeter": perimeter,
-        "length": length,
-        "width": width,
-        "feret_max": float(extents.max()),
-        "feret_min": float(extents.min()),
-        "eccentricity": math.sqrt(1 - (width / length) ** 2),
-        "circularity": min(1.0, 4 * math.pi * item.area_px / perimeter**2),
-        "solidity": min(1.0, item.area_px / hull_area),
-        **_body_sizes(item, line, float(extents.max())),
-    }
+    if len(items) > _AT_ONCE:
+        return [
+            own for first in range(0, len(items), _AT_ONCE) for own in measure_shapes(items[first : first + _AT_ONCE])
+        ]
+    if not items:
+        return []
+    # Each step goes through all items before the next begins, which takes half the time of one item after another.
+    lines = [masks.smoothed(item.outline, 1.6 if len(item.outline) > 120 else 1.0) for item in items]
+    perimeters = [cv2.arcLength(line, True) + 2 * math.pi * _RIM_PX for line in lines]
+    lines = [line[:: len(line) // 300 + 1].copy() for line in lines]
+    hulls = [cv2.convexHull(line)[:, 0] for line in lines]
+    hull_areas = [cv2.contourArea(own) + _RIM_PX * (cv2.arcLength(own, True) + math.pi * _RIM_PX) for own in hulls]
+    extents = np.array([_extents(hull) for hull in hulls])
+    grids = [_depth_grid(item) for item in items]
+    bodies = [_body(*own) for own in zip(items, lines, grids, strict=True)]
+    boxes, slices = _boxes(extents), _slices([body.line for body in bodies])
+    longest, narrowest = extents.max(axis=1).tolist(), extents.min(axis=1).tolist()
+    return [
+        {
+            "area": item.area_px,
+            "perimeter": perimeters[index],
+            "length": length,
+            "width": width,
+            "feret_max": longest[index],
+            "feret_min": narrowest[index],
+            "eccentricity": math.sqrt(1 - (width / length) ** 2),
+            "circularity": min(1.0, 4 * math.pi * item.area_px / perimeters[index] ** 2),
+            "solidity": min(1.0, item.area_px / hull_areas[index]),
+            "centreline": centreline,
+            "volume": volume,
+            "body_area": body.area,
+            "body_length": longest[index] if body.line is lines[index] else float(_extents(body.line).max()),
+            "body_width": body.width,
+            "body_mean_width": body.area / centreline,
+            "body_volume": body.volume,
+        }
+        for index, (item, body, (length, width), (centreline, volume)) in enumerate(
+            zip(items, bodies, boxes.tolist(), slices.tolist(), strict=True)
+        )
+    ]
 
 
 def _extents(points: Array) -> Array:
@@ -80,66 +104,81 @@ def _extents(points: Array) -> Array:
     return extents
 
 
-def _box(extents: Array) -> tuple[float, float]:
-    """The sides of the smallest box. Among boxes within 1% of it, as round items have, the most elongated."""
-    first, second = extents.reshape(2, -1)
-    areas = first * second
-    best = np.where(areas <= 1.01 * areas.min(), np.abs(first - second), -1).argmax()
-    return float(max(first[best], second[best])), float(min(first[best], second[best]))
+def _boxes(extents: Array) -> Array:
+    """The sides of each smallest box. Among boxes within 1% of it, as round items have, the most elongated."""
+    sides = extents.reshape(len(extents), 2, -1)
+    areas, gaps = sides[:, 0] * sides[:, 1], np.abs(sides[:, 0] - sides[:, 1])
+    best = np.where(areas <= 1.01 * areas.min(axis=1, keepdims=True), gaps, -1).argmax(axis=1)
+    return np.sort(sides[np.arange(len(best)), :, best])[:, ::-1]
 
 
-def _body_sizes(item: Item, line: Array, feret_max: float) -> dict[str, float]:
-    """The sizes without thin parts. `line` is the whole item's smoothed outline."""
+class _Grid(NamedTuple):
+    """The distance to an item's edge, at every `step`th pixel of its padded mask."""
+
+    depths: Array
+    step: int
+    deepest: float
+
+
+class _Body(NamedTuple):
+    """An item without its thin parts."""
+
+    line: Array
+    area: float
+    width: float
+    volume: float
+
+
+def _depth_grid(item: Item) -> _Grid:
     depths = masks.depth(masks.padded(item.mask))
-    deepest = cv2.minMaxLoc(depths)[1]
+    deepest = float(depths.max())
     step = max(1, int(deepest / _BODY_DEPTH_PX))
-    grid = depths[::step, ::step].copy()
-    inside = masks.above(grid, 0)
-    body = masks.body(inside, grid / step)
-    body_px = item.area_px * cv2.countNonZero(body) / cv2.countNonZero(inside)
+    return _Grid(depths[::step, ::step].copy(), step, deepest)
 
-    x, y = ((line - (item.left - 1, item.top - 1)) / step).astype(int).T
-    on_body = cv2.dilate(body, masks.square(1))[y, x] > 0
-    if not on_body.all() or body_px < 0.9 * cv2.contourArea(line):
-        line = line[on_body]
+
+def _body(item: Item, line: Array, grid: _Grid) -> _Body:
+    """`line` is the whole item's smoothed outline."""
+    inside = masks.above(grid.depths, 0)
+    body = masks.body(inside, grid.depths / grid.step)
+    area = item.area_px * cv2.countNonZero(body) / cv2.countNonZero(inside)
+    x, y = ((line[:, axis] - (start - 1)).astype(int) // grid.step for axis, start in enumerate((item.left, item.top)))
+    on_body = cv2.dilate(body, masks.square(1))[y, x]
+    if not on_body.all() or area < 0.9 * cv2.contourArea(line):
+        line = line[on_body > 0]
         # Where a feeler closes a loop, the outline passes around the gap and misses one side of the body.
-        if len(line) < 8 or cv2.contourArea(line) > 1.1 * body_px:
-            line = masks.smoothed(max(masks.outlines(body), key=len), 1.0) * step
-        feret_max = float(_extents(line).max())
-    centreline, volume = _slices(line)
-    return {
-        "centreline": centreline,
-        "volume": volume,
-        "body_area": body_px,
-        "body_length": feret_max,
-        "body_width": 2 * deepest - 1,
-        "body_mean_width": body_px / centreline,
-        "body_volume": math.pi * (cv2.mean(grid, body)[0] - 0.5) * body_px,
-    }
+        if len(line) < 8 or cv2.contourArea(line) > 1.1 * area:
+            line = masks.smoothed(max(masks.outlines(body), key=len), 1.0) * grid.step
+    return _Body(line, area, 2 * grid.deepest - 1, math.pi * (cv2.mean(grid.depths, body)[0] - 0.5) * area)
 
 
-def _slices(line: Array) -> tuple[float, float]:
-    """The length of the centre line, and the volume of round slices along it.
+def _slices(lines: list[Array]) -> Array:
+    """For each outline: the length of the centre line, and the volume of round slices along it.
 
     The two ends are the points at which the outline folds best on to itself. The centre line runs
     midway between the two sides, so it follows a bend. A slice of area a and thickness t adds pi a^2 / 4t.
     """
-    ring = np.append(line[:, 0] + 1j * line[:, 1], complex(*line[0]))
-    along = np.concatenate([[0], np.cumsum(np.abs(ring[1:] - ring[:-1]))])
-    if along[-1] < 4:
-        return 1.0, math.pi / 4
-    points = np.interp(np.arange(_POINTS) * along[-1] / _POINTS, along, ring)
+    rings = np.concatenate([part for line in lines for part in (line, line[:1])]).astype(float).view(complex)[:, 0]
+    along = np.concatenate([[0], np.cumsum(np.abs(rings[1:] - rings[:-1]))])
+    bounds = np.cumsum([0, *(len(line) + 1 for line in lines)])
+    first = along[bounds[:-1], None]
+    around = along[bounds[1:] - 1, None] - first
+
+    def at(shares: Array) -> Array:
+        return np.asarray(np.interp(first + shares % 1 * around, along, rings))
+
     ends, pairs = _folds()
-    gaps = np.abs(points[:, None] - points).ravel()
-    start, end = ends[gaps.take(pairs).sum(axis=1).argmin()] / _POINTS
+    points = at(np.arange(_POINTS) / _POINTS).T
+    points = (points - points[0]).astype(np.complex64)
+    gaps = np.abs(points[:, None] - points).reshape(_POINTS**2, -1)
+    start, end = (ends[gaps.take(pairs, axis=0).sum(axis=0).argmin(axis=0)] / _POINTS).T[..., None]
     shares = np.arange(_SLICES + 1) / _SLICES
-    one = np.interp((start + shares * (end - start)) % 1 * along[-1], along, ring)
-    other = np.interp((start + shares * (end - start - 1)) % 1 * along[-1], along, ring)
+    one, other = at(start + shares * (end - start)), at(start + shares * (end - start - 1))
     middle, across = (one + other) / 2, one - other
-    steps = middle[1:] - middle[:-1]
+    steps = middle[:, 1:] - middle[:, :-1]
     thickness = np.abs(steps) + 1e-9
-    widths = np.abs((steps.conj() * (across[1:] + across[:-1]) / 2).imag) / thickness + 2 * _RIM_PX
-    return float(thickness.sum()) + 2 * _RIM_PX, float(math.pi / 4 * (widths**2 @ thickness))
+    widths = np.abs((steps.conj() * (across[:, 1:] + across[:, :-1]) / 2).imag) / thickness + 2 * _RIM_PX
+    sizes = np.column_stack([thickness.sum(axis=1) + 2 * _RIM_PX, math.pi / 4 * (widths**2 * thickness).sum(axis=1)])
+    return np.where(around < 4, (1.0, math.pi / 4), sizes)
 
 
 @cache
@@ -149,4 +188,4 @@ def _folds() -> tuple[Array, Array]:
     shares = (np.arange(10) + 0.5) / 10
     one = (start[:, None] + np.rint(shares * span[:, None]).astype(int)) % _POINTS
     other = (start[:, None] - np.rint(shares * (_POINTS - span[:, None])).astype(int)) % _POINTS
-    return np.column_stack([start, start + span]), one * _POINTS + other
+    return np.column_stack([start, start + span]), (one * _POINTS + other).T.copy()

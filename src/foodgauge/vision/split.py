@@ -246,8 +246,8 @@ def join_halves(blobs: list[Item]) -> list[Item]:
 
 
 def _has_flat_side(blob: Item) -> bool:
-    corners = blob.hull[:, 0] @ (1, 1j)
-    return bool(np.abs(np.diff(corners, append=corners[0])).max() > 0.4 * math.sqrt(blob.area_px))
+    corners = blob.hull[:, 0].tolist()
+    return max(map(math.dist, corners, corners[1:] + corners[:1])) > 0.4 * math.sqrt(blob.area_px)
 
 
 def _rounded_whole(first: Item, second: Item) -> Item | None:
