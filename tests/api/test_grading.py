@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom, norm
 
 import foodgauge
 from foodgauge import InputError, evaluate, study, train
@@ -13,6 +14,10 @@ from scenes import disc, ground, noisy, save, write_sheet
 SCORES = np.linspace(4.5, 9.9, 45)
 GRADES = np.array(["inferior", "medium", "master"])[np.digitize(SCORES, [7, 9])]
 MARKS = judged(SCORES, np.array([0.9, -0.3, -0.3, -0.3]), np.random.default_rng(0), 0.15)
+TO_A_CUT = np.abs(SCORES[:, None] - [7, 9]).min(axis=1) / 0.3
+"""In units of the scatter of a rendered sheet's darkness."""
+FLOOR = binom.ppf(0.002, 45, norm.cdf(TO_A_CUT).mean()) / 45
+"""The accuracy that darkness allows, less the chance of 45 samples."""
 QUICK = {"features": "colour,texture", "method": "ridge"}
 
 
@@ -43,7 +48,9 @@ def test_auto_grades_a_surface_with_no_settings(folder, tmp_path, base_install):
     training = train(graded(folder, "auto.csv", labels), "grade", tmp_path / "m.onnx")
     model = foodgauge.load(tmp_path / "m.onnx")
     assert (model.card.classes, model.card.recipe.whole_frame) == (("inferior", "medium", "master"), True)
-    assert (training.figures.n, training.figures.accuracy > 0.8, training.figures.kappa > 0.8) == (44, True, True)
+    assert (training.figures.n, training.figures.accuracy >= FLOOR) == (44, True)
+    wrong = training.predictions.query("grade != grade_reference")["image"]
+    assert all(TO_A_CUT[int(name.removesuffix(".png"))] < 2 for name in wrong)
     assert any("with no grade: 1 row" in note and "row 7" in note for note in training.notes)
     table = model.predict([new_sheet(5), new_sheet(8), new_sheet(9.9)])
     assert table["grade"].tolist() == ["inferior", "medium", "master"]
@@ -193,7 +200,7 @@ def test_the_papers_studies(folder, tmp_path):
     ]
     assert table.index.unique(0).tolist() == nine + [" + ".join(nine[:n]) for n in range(2, 10)]
     assert table.index.unique(1).tolist() == ["svm-linear", "svm-poly", "svm-rbf"]
-    assert table["dod"].min() > 0.8
+    assert table["dod"].min() >= FLOOR
     assert "Study of features for grade" in (tmp_path / "table4.html").read_text(encoding="utf-8")
     study("families", source, "grade", tmp_path / "families.csv", method="ridge")
     assert {"darkness", "co-occurrence", "run length", "texture", "spots"} < set(

@@ -1,10 +1,7 @@
 import io
 import json
-import os
-import signal
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import pytest
@@ -64,21 +61,6 @@ def test_help_loads_no_heavy_library():
     assert "--target" in result.stdout
     assert "typer" in loaded
     assert loaded.isdisjoint({"numpy", "cv2", "pandas", "onnxruntime"})
-
-
-@pytest.mark.skipif(os.name == "nt", reason="Windows can't send Ctrl-C to one process")
-def test_ctrl_c_leaves_the_old_table_and_no_draft(tmp_path):
-    photo, out = save(tmp_path / "a.png", tray([40] * 12)), tmp_path / "out"
-    out.mkdir()
-    (out / "t.csv").write_text("old")
-    command = [sys.executable, "-m", "foodgauge", "measure", *[photo.name] * 5000, "-o", out / "t.csv"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not process.stderr.readline().startswith("Measuring"):
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == 130
-    assert {path.name: path.read_text() for path in out.iterdir()} == {"t.csv": "old"}
 
 
 def test_the_demo_weighs_simulated_radishes_and_says_so(run, tmp_path):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from foodgauge import InputError, Recipe
-from foodgauge.files.recipes import read_recipe
+from foodgauge.files.recipes import read_recipe, update_calibration
 
 
 def recipe_of(tmp_path, text, encoding="utf-8"):
@@ -27,12 +27,21 @@ def test_a_recipe_changes_its_base(tmp_path, encoding):
         ("[calibration]\nmm_per_px = 1\nmarker_mm = 50", "only one of"),
         ("[find]\nthreshold = 300", "from 0 to 254"),
         ("[find]\nbackground = 'gone.jpg'", "there is no photo"),
+        ("[find]\nopen_px = 1\n[Find]\nthreshold = 3", "both 'find' and 'Find'"),
         ("base = 'raddish'", "Did you mean 'radish'"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_key(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"r\.toml.*{message}"):
         recipe_of(tmp_path, text)
+
+
+def test_a_calibration_replaces_its_key_however_that_was_typed_and_keeps_the_rest(tmp_path):
+    recipe_of(tmp_path, "[Calibration]\nMM-per-px\xa0= 0.2\ncamera_height_mm = 450  # to the mat\n")
+    update_calibration(tmp_path / "r.toml", {"mm_per_px": 0.3})
+    calibration = read_recipe(tmp_path / "r.toml").calibration
+    assert (calibration.mm_per_px, calibration.camera_height_mm) == (0.3, 450)
+    assert "# to the mat" in (tmp_path / "r.toml").read_text()
 
 
 @pytest.mark.parametrize("name", ["bench.toml", "plates.toml"])

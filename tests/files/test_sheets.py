@@ -106,3 +106,9 @@ def test_a_photo_is_found_as_people_type_it(tmp_path, typed):
 def test_two_candidates_are_both_named(tmp_path):
     with pytest.raises(InputError, match=r"row 2: 'IMG_1' could be .*may.IMG_1\.png or .*photos.IMG_1\.JPG"):
         finder_for(tmp_path, "photos/IMG_1.JPG", "may/IMG_1.png").find("IMG_1", "row 2")
+
+
+@pytest.mark.parametrize("word", ["馈歌淮鞠" * 30, "Ø", "très mûr", "µ§¶¤" * 20])
+def test_utf_8_stays_so_whatever_its_words(tmp_path, word):
+    (tmp_path / "s.csv").write_bytes(f"name,mass_g\n{word},1\n".encode())
+    assert read_sheets(tmp_path / "s.csv", "name".__eq__)[0].texts("name") == [word]

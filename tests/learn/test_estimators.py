@@ -12,9 +12,10 @@ from foodgauge.learn.ann import LMNetworkRegressor, jacobian
 from foodgauge.learn.bpnn import BackPropagationRegressor
 from foodgauge.learn.classes import Discriminant, FromProbabilities, best_sharpness, probabilities
 from foodgauge.learn.elm import ELMRegressor, FoldScorer, GAELMRegressor, Population
+from foodgauge.learn.fitted import Fitted, Scaling
 from foodgauge.learn.folds import fold_numbers
 from foodgauge.learn.layered import forward
-from foodgauge.learn.linear import PowerLawRegressor, RidgeRegressor
+from foodgauge.learn.linear import RidgeRegressor, least_squares
 from foodgauge.learn.monotone import MonotoneRegressor
 from foodgauge.learn.svm import SVMClassifier, SVMRegressor
 
@@ -26,7 +27,7 @@ Y = np.sin(1.5 * X[:, 0]) + 0.3 * X[:, 1] ** 2
 @parametrize_with_checks(
     [
         RidgeRegressor(),
-        PowerLawRegressor(),
+        least_squares(),
         MonotoneRegressor(),
         SVMRegressor(),
         SVMClassifier(),
@@ -57,8 +58,9 @@ def test_ridge_agrees_with_scikit_learn():
 
 def test_a_power_law_recovers_its_exponents():
     sizes = X + 3
-    law = PowerLawRegressor().fit(sizes, 0.5 * sizes[:, 0] * sizes[:, 1] ** 2)
-    assert [law.factor_, *law.exponents_] == pytest.approx([0.5, 1, 2])
+    logs = Scaling(np.ones(2, bool), np.zeros(2, bool), True)
+    (line,) = Fitted.fit(least_squares(), logs, sizes, 0.5 * sizes[:, 0] * sizes[:, 1] ** 2).estimator.layers_
+    assert [*np.exp(line.biases), *line.weights[:, 0]] == pytest.approx([0.5, 1, 2])
 
 
 def test_the_batch_gives_each_members_cross_validated_error():

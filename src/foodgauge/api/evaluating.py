@@ -21,7 +21,7 @@ from foodgauge.api.targets import words_of
 from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError, counted, listing
 from foodgauge.files import tables
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_text
 from foodgauge.files.sheets import folded, key, text_of
 from foodgauge.learn.examples import linked_groups
 from foodgauge.model.card import Card
@@ -97,7 +97,7 @@ class Evaluation:
             return
         card = self.model.card
         page = evaluation_page(card, self.results, self.summary, self.parts, self.comparison, self.panel, self.notes)
-        write_bytes(Path(path), page.encode("utf-8", "replace"))
+        write_text(Path(path), page)
 
 
 def evaluate(

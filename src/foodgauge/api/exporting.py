@@ -9,7 +9,7 @@ from foodgauge.core.clock import stamp
 from foodgauge.core.errors import InputError, choices
 from foodgauge.drying.report import dryer_page, table_of
 from foodgauge.files import tables
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_bytes, write_text
 from foodgauge.line import export as line
 from foodgauge.line.report import map_picture, shift_page
 from foodgauge.runs.store import Run
@@ -48,21 +48,22 @@ def export(run: PathLike, output: PathLike, *, table: str | None = None, crops: 
         elif suffix in tables.SUFFIXES:
             tables.write_table(path, *(table_of(own, table) if is_dryer else line.item_table(own)))
         elif is_dryer:
-            write_bytes(path, dryer_page(own).encode("utf-8", "replace"))
+            write_text(path, dryer_page(own))
         else:
-            write_bytes(path, _line_file(own, suffix, table))
+            _write_line(path, own, table)
 
 
-def _line_file(run: Run, suffix: str, table: str | None) -> bytes:
-    if suffix == ".geojson":
-        return json.dumps(line.geojson(run, table == "items")).encode()
-    if suffix == ".png":
+def _write_line(path: Path, run: Run, table: str | None) -> None:
+    if path.suffix.lower() == ".geojson":
+        write_text(path, json.dumps(line.geojson(run, table == "items")))
+    elif path.suffix.lower() == ".png":
         if not (own := line.run_map(run)):
             raise InputError(f"{run.path} has no yield map. That needs swath_m under [gps] in the station.")
-        return map_picture(own, "png")
-    try:
-        own = line.run_map(run)
-    except InputError as error:
-        own = None
-        log.warning("The report has no map. %s", error)
-    return shift_page(run, own).encode("utf-8", "replace")
+        write_bytes(path, map_picture(own, "png"))
+    else:
+        try:
+            own = line.run_map(run)
+        except InputError as error:
+            own = None
+            log.warning("The report has no map. %s", error)
+        write_text(path, shift_page(run, own))

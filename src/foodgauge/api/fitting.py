@@ -14,7 +14,7 @@ from foodgauge.drying.fits_report import Fitted, energy_sentence, kinetics_page
 from foodgauge.drying.kinetics import SHAPES, activation_energy, diffusivity, fit_models
 from foodgauge.drying.logs import Drying, Layout, read_dryings
 from foodgauge.files import tables
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_text
 from foodgauge.files.times import SECONDS
 
 _MOST_RUNS = 200
@@ -50,7 +50,7 @@ class Kinetics:
     def save(self, path: PathLike) -> None:
         """Write the report (.html), or a row for each run and model (.csv, .xlsx)."""
         if Path(path).suffix.lower() not in tables.SUFFIXES:
-            write_bytes(Path(path), kinetics_page(self.runs, self.activation_energy).encode("utf-8", "replace"))
+            write_text(Path(path), kinetics_page(self.runs, self.activation_energy))
             return
         rows: list[Row] = []
         for fit in self.to_dict()["fits"]:

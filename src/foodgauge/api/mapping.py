@@ -9,7 +9,7 @@ import numpy as np
 from foodgauge.api.options import PathLike
 from foodgauge.core.errors import InputError, choices, counted
 from foodgauge.core.types import Array
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_bytes, write_text
 from foodgauge.files.nmea import read_fixes
 from foodgauge.files.sheets import Sheet, key, read_sheets
 from foodgauge.files.times import SECONDS, read_times, time_column
@@ -39,7 +39,7 @@ def yield_map(
     """Each row has a time, a `mass` or a flow such as lb/s, and a position unless an `nmea` log gives them."""
     path = Path(sheet)
     if output is not None:
-        check_output(Path(output), [".geojson", ".png", ".html"], [path])
+        check_output(Path(output), [".geojson", ".png", ".html"], [path, Path(nmea or path)])
     if not (0 < swath_m <= 100 and 0.5 <= cell_m <= 1000 and 0 <= delay_s <= 3600):
         raise InputError("--swath-m may be up to 100, --cell-m from 0.5 to 1000, and --delay-s from 0 to 3600.")
     own, *others = read_sheets(path, lambda name: key(name) == key(mass))
@@ -72,7 +72,7 @@ def yield_map(
     watched = np.array([[times[0] - usual, times[-1]]]) - delay_s
     result = yields.yield_map(track, times - delay_s, masses, swath_m, cell_m, watched)
     if output is not None:
-        write_bytes(Path(output), _file(result, Path(output).suffix.lower(), path.name))
+        _write(Path(output), result, path.name)
     return result
 
 
@@ -105,7 +105,10 @@ def sentence(own: YieldMap) -> str:
     )
 
 
-def _file(own: YieldMap, suffix: str, name: str) -> bytes:
-    if suffix == ".html":
-        return Page(f"Yield of {name}", sentence(own), [map_section(own)]).html().encode("utf-8", "replace")
-    return map_picture(own, "png") if suffix == ".png" else json.dumps(own.geojson()).encode()
+def _write(path: Path, own: YieldMap, name: str) -> None:
+    if path.suffix.lower() == ".png":
+        write_bytes(path, map_picture(own, "png"))
+    elif path.suffix.lower() == ".html":
+        write_text(path, Page(f"Yield of {name}", sentence(own), [map_section(own)]).html())
+    else:
+        write_text(path, json.dumps(own.geojson()))

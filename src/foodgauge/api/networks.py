@@ -5,7 +5,8 @@ import numpy as np
 from foodgauge.api.cards import Built, card_of, validated
 from foodgauge.api.jobs import Sources
 from foodgauge.api.options import Options
-from foodgauge.api.preparing import Prepared, Question, prepare
+from foodgauge.api.preparing import Prepared, prepare
+from foodgauge.api.question import Question
 from foodgauge.api.results import out_of_fold
 from foodgauge.core.types import Array
 from foodgauge.learn.deep.backbone import Backbone, NoWeights, load_backbone

@@ -7,8 +7,9 @@ from foodgauge.api.jobs import Batch, Sources
 from foodgauge.api.labelled import gather
 from foodgauge.api.networks import crops_of, network_of
 from foodgauge.api.options import Options
-from foodgauge.api.preparing import Prepared, Question, prepare
+from foodgauge.api.preparing import Prepared, prepare
 from foodgauge.api.process import Plan
+from foodgauge.api.question import Question
 from foodgauge.api.results import results_of
 from foodgauge.api.targets import class_key, words_of
 from foodgauge.learn.deep.anomaly import learn_sound

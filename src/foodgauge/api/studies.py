@@ -13,12 +13,13 @@ from threadpoolctl import threadpool_limits
 from foodgauge.api.executor import mapped
 from foodgauge.api.jobs import Sources, paths_among
 from foodgauge.api.options import Options, PathLike
-from foodgauge.api.preparing import Prepared, Question, prepare
+from foodgauge.api.preparing import Prepared, prepare
+from foodgauge.api.question import Question
 from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError, choices
 from foodgauge.core.types import Row
 from foodgauge.files import tables
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_text
 from foodgauge.files.recipes import read_recipe
 from foodgauge.learn.examples import Examples
 from foodgauge.learn.methods import methods_for
@@ -63,7 +64,7 @@ class Study:
         if Path(path).suffix.lower() in tables.SUFFIXES:
             tables.write_table(Path(path), list(self.rows[0]), self.rows)
         else:
-            write_bytes(Path(path), study_page(self.kind, self.runs, self.notes).encode("utf-8", "replace"))
+            write_text(Path(path), study_page(self.kind, self.runs, self.notes))
 
 
 def study(

@@ -14,12 +14,13 @@ from foodgauge.api.cautions import cautions
 from foodgauge.api.jobs import Sources, paths_among
 from foodgauge.api.options import Options, PathLike
 from foodgauge.api.predicting import Model
-from foodgauge.api.preparing import Prepared, Question, prepare
+from foodgauge.api.preparing import Prepared, prepare
+from foodgauge.api.question import Question
 from foodgauge.api.results import out_of_fold
 from foodgauge.api.work import work_folder
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array
-from foodgauge.files.atomic import check_output, replacing, write_bytes
+from foodgauge.files.atomic import check_output, replacing, write_text
 from foodgauge.learn.export import export
 from foodgauge.learn.methods import is_auto, methods_for
 from foodgauge.learn.search import FOLDS
@@ -58,7 +59,7 @@ class Training:
         """Write NAME.onnx, and the report beside it as NAME.html."""
         with replacing(Path(path)) as draft:
             draft.write_bytes(self.model.file.data)
-            write_bytes(Path(path).with_suffix(".html"), self.report.encode("utf-8", "replace"))
+            write_text(Path(path).with_suffix(".html"), self.report)
 
 
 def train(

@@ -16,12 +16,13 @@ from foodgauge.api.executor import mapped
 from foodgauge.api.jobs import Sources
 from foodgauge.api.networks import card_for, transfer_of
 from foodgauge.api.options import Options
-from foodgauge.api.preparing import Prepared, Question, prepare
+from foodgauge.api.preparing import Prepared, prepare
+from foodgauge.api.question import Question
 from foodgauge.api.results import out_of_fold
 from foodgauge.api.targets import words_of
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Row
-from foodgauge.files.atomic import write_bytes
+from foodgauge.files.atomic import write_text
 from foodgauge.learn.deep.backbone import Backbone, load_backbone
 from foodgauge.learn.deep.cache import name_for
 from foodgauge.learn.deep.finetune import Lesson
@@ -101,7 +102,7 @@ def network_runs(
     for paths in (left[:1], left[1:]) if kind == "tuning" else (left,):
         results = mapped(bench, (plan[path][0] for path in paths), len(paths), 1, options.scheduler)
         for path, result in zip(paths, results, strict=True):
-            write_bytes(path, json.dumps(result).encode())
+            write_text(path, json.dumps(result))
             if options.scheduler:
                 options.progress("Comparing", left.index(path) + 1, len(left))
     return [_run_of(json.loads(path.read_bytes()), prepared, *own) for path, own in plan.items()], prepared.notes

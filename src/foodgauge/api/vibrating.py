@@ -14,7 +14,7 @@ from foodgauge.api.targets import words_of
 from foodgauge.core.errors import InputError, choices, counted
 from foodgauge.core.types import Array
 from foodgauge.files import tables
-from foodgauge.files.atomic import check_output, write_bytes
+from foodgauge.files.atomic import check_output, write_text
 from foodgauge.files.sheets import Sheet, key, read_sheets
 from foodgauge.files.times import SECONDS, read_times, time_column
 from foodgauge.report.page import Table
@@ -44,7 +44,7 @@ class Vibrations:
     def save(self, path: PathLike) -> None:
         """Write the report with traces and spectra (.html), or the figures (.csv, .xlsx)."""
         if Path(path).suffix.lower() not in tables.SUFFIXES:
-            write_bytes(Path(path), vibration_page(self.logs).encode("utf-8", "replace"))
+            write_text(Path(path), vibration_page(self.logs))
             return
         rows = [own.figures() for own in self.logs]
         for row in rows:

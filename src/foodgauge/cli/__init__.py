@@ -6,7 +6,7 @@ import sys
 
 from foodgauge.cli.commands import app
 from foodgauge.cli.terminal import show_messages
-from foodgauge.core.errors import InputError
+from foodgauge.core.errors import InputError, is_out_of_memory
 
 
 def main() -> None:
@@ -21,3 +21,9 @@ def main() -> None:
         sys.exit(2)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        remedy = "Close other programs, or give smaller photos, fewer --workers or, for a network, a lower --batch-size"
+        print(f"Error: there is not enough memory. {remedy}.", file=sys.stderr)
+        sys.exit(1)

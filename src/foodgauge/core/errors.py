@@ -1,5 +1,6 @@
 """The errors that a user can put right."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +23,14 @@ class DeviceError(InputError):
 
 class WorkerError(InputError):
     """A worker or its cluster failed. The input is not at fault, so the work so far is kept."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, onnxruntime, Pillow and torch say so only in their words."""
+    words = "insufficient memory|out of memory|bad.alloc|(failed to|can't|cannot) allocate"
+    return isinstance(error, MemoryError) or (
+        not isinstance(error, InputError) and bool(re.search(words, str(error), re.I))
+    )
 
 
 def listing(names: Iterable[object], most: int = 12, separator: str = ", ") -> str:

@@ -10,7 +10,7 @@ from foodgauge.core.reading import Quality
 from foodgauge.devices.instruments import Answer, Dialect, Polled, SerialReader, SerialSettings
 
 _GRAMS = {b"g": 1.0, b"kg": 1000.0, b"mg": 0.001, b"lb": 453.59237, b"oz": 28.349523125, b"ct": 0.2}
-_NUMBER = rb"([+-]? *\d+(?:[.,]\d+)?)"
+_NUMBER = rb"([+-]? *\d{1,12}(?:[.,]\d+)?)"
 _GARBLED: Answer = None, "garbled"
 
 
@@ -83,7 +83,7 @@ def a_and_d(line: bytes) -> Answer | None:
 
 def ohaus(line: bytes) -> Answer | None:
     """The value fills a field of ten or more, so a line that has lost its first digits is too short."""
-    if match := re.fullmatch(rb"( *-? *\d+(?:\.\d+)?) +([a-zA-Z%]+)( +\?)?( +(?:N|NET|G|B|T))? *", line):
+    if match := re.fullmatch(rb"( *-? *\d{1,12}(?:\.\d+)?) +([a-zA-Z%]+)( +\?)?( +(?:N|NET|G|B|T))? *", line):
         return _grams(match[1], match[2], not match[3]) if len(match[1]) >= 10 else _GARBLED
     if match := re.search(rb"(?i)(over|under) ?load|^ES$|err", line):
         return None, "overload" if (word := (match[1] or b"").lower()) == b"over" else "underload" if word else "error"

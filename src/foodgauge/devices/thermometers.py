@@ -40,7 +40,7 @@ def fotemp(line: bytes) -> Answer | None:
     >>> fotemp(b"#03 1 605"), fotemp(b"#03 1 9999"), fotemp(b"*00")
     ((60.5, 'ok'), (None, 'broken'), None)
     """
-    if match := re.fullmatch(rb"#03 +\w+ +(-?\d+|-+) *", line):
+    if match := re.fullmatch(rb"#03 +\w+ +(-?\d{1,6}|-+) *", line):
         return (None, "broken") if match[1] == b"9999" or not match[1].strip(b"-") else (int(match[1]) / 10, "ok")
     return None if line.strip() == b"*00" else (None, "error" if line.strip() == b"*FF" else "garbled")
 
@@ -53,7 +53,7 @@ def fob100(line: bytes) -> Answer | None:
     """
     if not (text := line.strip(b"* ")):
         return None
-    if re.fullmatch(rb"[+-] *\d+\.\d+", text):
+    if re.fullmatch(rb"[+-] *\d{1,5}\.\d+", text):
         return float(text.replace(b" ", b"")), "ok"
     return None, "broken" if re.fullmatch(rb"-+\.-+", text) else "error" if text.startswith(b"Err") else "garbled"
 

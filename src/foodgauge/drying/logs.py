@@ -20,6 +20,8 @@ from foodgauge.runs.store import SUFFIXES, Run
 log = logging.getLogger(__name__)
 
 _LEAST_POINTS, _MOST_POINTS = 4, 2000
+_EXCEL_2000 = 36_526
+"""Excel's number for the first day of 2000. Dates come as such numbers once their format is lost."""
 Given = float | str | None
 """A number, or the column that has it for each run."""
 
@@ -139,6 +141,8 @@ def _drying(sheet: Sheet, name: str, column: str, layout: Layout) -> Drying:
         raise InputError(
             f"{sheet.place(0)}: the run '{name}' has {counted(len(rows), 'point')}, and a fit needs {_LEAST_POINTS}."
         )
+    if not kind and _EXCEL_2000 < time[rows].min() < 2 * _EXCEL_2000 and np.ptp(time[rows]) < 100:
+        time, kind = time * SECONDS["d"], "date"
     if half_filled := int(np.sum(np.isfinite(time) != np.isfinite(values))):
         log.warning("%s: left out %s without a time or a value.", name, counted(half_filled, "row"))
     rows = rows[::-1] if (np.diff(time[rows]) <= 0).all() else rows

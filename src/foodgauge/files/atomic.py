@@ -34,6 +34,9 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = _draft_of(path)
         try:
             yield draft
+            if path.exists():  # or a power cut could leave neither the old nor the new
+                with draft.open("ab") as file:
+                    os.fsync(file.fileno())
             os.replace(draft, path.resolve())  # noqa: PTH105
         finally:
             draft.unlink(missing_ok=True)
@@ -42,6 +45,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    """As UTF-8. It may quote a file name that is not valid Unicode."""
+    write_bytes(path, text.encode("utf-8", "replace"))
 
 
 def remove_drafts(path: Path) -> None:

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import locale
+import math
 import os
 import re
 import zipfile
@@ -36,7 +37,9 @@ class Grid:
 
 
 def read_text(path: Path) -> str:
-    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=0.5).best()
+    """Valid UTF-8 is UTF-8, however odd its words look."""
+    readings = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda own: "utf_8" not in own.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text file that can be read. Save it again as UTF-8.")
     return str(text).lstrip("\ufeff")

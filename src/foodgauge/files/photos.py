@@ -1,6 +1,7 @@
 """Any ordinary image file to an upright, 8-bit sRGB array, and back."""
 
 import io
+import warnings
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from foodgauge.core.errors import InputError, PhotoError
+from foodgauge.core.errors import InputError, PhotoError, is_out_of_memory
 from foodgauge.core.types import Array
 
 MOST_PIXELS = 130_000_000
@@ -43,6 +44,8 @@ def read_photo(source: Path | bytes, name: str | None = None) -> Array:
     except UnidentifiedImageError:
         raise PhotoError(f"{name} is not a photo in a format that can be read. Save it as JPEG or PNG.") from None
     except Exception as error:  # the decoders report damage as OSError, ValueError, SyntaxError and more
+        if is_out_of_memory(error):
+            raise
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise PhotoError(f"{name} can't be read ({cause}). Copy it from the camera again.") from None
 
@@ -78,6 +81,7 @@ def _prepare_pillow() -> None:
     pi_heif.register_heif_opener()
     if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below what phones make
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
+    warnings.filterwarnings("error", category=Image.DecompressionBombWarning, append=True)
 
 
 def _check_size(width: int, height: int, name: str) -> None:

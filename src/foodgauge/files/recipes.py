@@ -8,10 +8,9 @@ from typing import Any
 from foodgauge.core.errors import InputError, choices
 from foodgauge.core.recipe import NAMED, Recipe, merged
 from foodgauge.core.types import Array
-from foodgauge.files.atomic import write_bytes
-from foodgauge.files.grids import read_text
+from foodgauge.files.atomic import write_text
 from foodgauge.files.photos import encode, read_photo
-from foodgauge.files.settings import beside, read_settings
+from foodgauge.files.settings import beside, plain_key, read_settings, read_toml
 
 _EMBEDDED = "data:image/jpeg;base64,"
 
@@ -44,13 +43,15 @@ def update_calibration(path: Path, changes: dict[str, Any]) -> None:
     """Set keys of a recipe file's [calibration], and keep the rest as it was typed. None removes a key."""
     import tomlkit
 
-    document = tomlkit.parse(read_text(path) if path.exists() else "")
-    section = document.setdefault("calibration", tomlkit.table())
+    document = tomlkit.parse(read_toml(path) if path.exists() else "")
+    typed = next((name for name in document if plain_key(name) == "calibration"), "calibration")
+    section = document.setdefault(typed, tomlkit.table())
+    for name in [name for name in section if plain_key(name) in changes]:
+        del section[name]
     for name, value in changes.items():
-        section.pop(name, None)
         if value is not None:
             section[name] = value
-    write_bytes(path, tomlkit.dumps(document).encode())
+    write_text(path, tomlkit.dumps(document))
 
 
 @lru_cache(maxsize=2)

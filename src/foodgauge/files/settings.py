@@ -8,10 +8,15 @@ from foodgauge.core.errors import InputError
 from foodgauge.files.grids import read_text
 
 
+def read_toml(path: Path) -> str:
+    """Text that was pasted from a web page has spaces that TOML doesn't take."""
+    return read_text(path).replace("\xa0", " ")
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """With its keys in lower case and British spelling."""
     try:
-        settings: dict[str, Any] = _plain_keys(tomllib.loads(read_text(path)))
+        settings: dict[str, Any] = _plain_keys(tomllib.loads(read_toml(path)), path)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write numbers with a point (0.25), true and false in lower"
@@ -25,12 +30,17 @@ def beside(file: Path, name: object) -> Path:
     return file.parent / str(name).replace("\\", "/")
 
 
-def _plain_keys(value: Any) -> Any:
+def plain_key(name: str) -> str:
+    return name.lower().replace("-", "_").replace("color", "colour").replace("lize", "lise")
+
+
+def _plain_keys(value: Any, path: Path) -> Any:
     if isinstance(value, list):
-        return list(map(_plain_keys, value))
+        return [_plain_keys(own, path) for own in value]
     if not isinstance(value, dict):
         return value
-    return {
-        name.lower().replace("-", "_").replace("color", "colour").replace("lize", "lise"): _plain_keys(own)
-        for name, own in value.items()
-    }
+    spellings: dict[str, str] = {}
+    for name in value:
+        if (other := spellings.setdefault(plain_key(name), name)) != name:
+            raise InputError(f"{path} has both '{other}' and '{name}', which are one key. Keep one of them.")
+    return {key: _plain_keys(value[name], path) for key, name in spellings.items()}

@@ -6,9 +6,12 @@ import io
 import math
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+import tempfile
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Cell, Row
@@ -66,10 +69,24 @@ def _printable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
-def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """Rows go to a scratch file as they come. Only the compressed result passes through memory."""
     import xlsxwriter
 
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        try:
+            with xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch}) as book:
+                yield book
+        except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # they hold the half-made archive open
+            raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_xlsx(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    with _workbook(path) as book:
         sheet = book.add_worksheet("items")
         sheet.freeze_panes(1, 1)
         bold = book.add_format({"bold": True})

@@ -71,7 +71,9 @@ def _clock_seconds(match: re.Match[str]) -> float:
 
 
 def _dates(texts: Sequence[str], places: Sequence[str]) -> list[float]:
-    """03/04 is read in the order that fits every row and keeps them closest. A time without a zone is local."""
+    """03/04 is read in the order that fits every row. Where both do, a log of several rows a day is taken to go on
+    past midnight, and not to jump by a month. A time without a zone is local.
+    """
     from dateutil import parser
 
     readings, failure = [], 0
@@ -92,10 +94,17 @@ def _dates(texts: Sequence[str], places: Sequence[str]) -> list[float]:
                 break
         else:
             readings.append(times)
-            if not any(map(_DAY_FIRST.match, texts)):
+            if all(own[2] == "." for own in map(_DAY_FIRST.match, texts) if own):  # no country writes month.day
                 break
     if not readings:
         raise InputError(
             f"{places[failure]}: '{texts[failure]}' is no date and time like the others. Write 2026-09-14 08:30."
         )
-    return min(readings, key=lambda times: max(times) - min(times))
+    closest = min(readings, key=lambda times: max(times) - min(times))
+    differs = np.ptp(np.subtract(readings, np.array(readings)[:, :1]), axis=0) > 0
+    if differs.any() and np.median(np.diff(np.unique(closest))) > 43_200:
+        index = int(differs.argmax())
+        raise InputError(
+            f"{places[index]}: '{texts[index]}' could have the day or the month first. Write the dates as 2026-09-14."
+        )
+    return closest

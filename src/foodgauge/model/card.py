@@ -26,6 +26,12 @@ class Input(_Part):
     from_sheet: bool = False
     is_size: bool = False
 
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("a range ends below its beginning")
+        return self
+
 
 class Interval(_Part):
     """prediction -+ reach, or where it is `relative`, prediction * exp(-+ reach)."""

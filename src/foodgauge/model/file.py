@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from foodgauge.core.errors import InputError
+from foodgauge.core.errors import InputError, is_out_of_memory
 from foodgauge.core.types import Array
 from foodgauge.model.card import FORMAT, Card
 
@@ -37,7 +37,9 @@ class ModelFile:
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
             self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-        except Exception:  # onnxruntime's errors share no narrower base
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"{name} is not a model that this foodgauge can open: it is damaged, from a newer version, or"
                 " another kind of file. Give the .onnx file that `foodgauge train` wrote."

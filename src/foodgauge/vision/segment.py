@@ -260,7 +260,7 @@ def _beyond(score: Array, floor: float) -> Array:
     score = cv2.GaussianBlur(score, (3, 3), 0)
     mask = above(score, floor)
     reach = square(max(2, min(score.shape) // 100))
-    near = cv2.dilate(score, reach)
+    near: Array = cv2.dilate(score, reach)
     near >>= 1
     faint = cv2.compare(score, near, cv2.CMP_LE, score)
     return cv2.subtract(mask, cv2.subtract(faint, cv2.erode(mask, reach, near), faint), mask)

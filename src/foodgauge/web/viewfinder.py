@@ -11,7 +11,7 @@ from foodgauge.core.types import Array, Row
 from foodgauge.devices.cameras import open_camera
 from foodgauge.devices.cameras.base import Camera, CameraSettings, Ended
 from foodgauge.devices.simulated import BeltCamera
-from foodgauge.files.atomic import write_bytes
+from foodgauge.files.atomic import write_text
 from foodgauge.files.settings import read_settings
 from foodgauge.simulate.belt import BeltSettings
 
@@ -48,7 +48,7 @@ class Viewfinder:
             except DeviceError:
                 self.chosen = before if before["source"] == source else {"source": source}
                 raise
-            write_bytes(self._file, tomlkit.dumps({"camera": self.chosen}).encode())
+            write_text(self._file, tomlkit.dumps({"camera": self.chosen}))
 
     def look(self) -> Array | None:
         with self._lock:

@@ -15,7 +15,7 @@ from foodgauge.api.executor import mapped
 from foodgauge.core.errors import InputError
 from foodgauge.core.recipe import Recipe, merged
 from foodgauge.files import grids, tables
-from foodgauge.files.atomic import explained, write_bytes
+from foodgauge.files.atomic import explained, write_bytes, write_text
 from foodgauge.files.folders import is_photo, photos_in
 from foodgauge.files.photos import read_photo
 from foodgauge.files.recipes import recipe_from
@@ -106,7 +106,7 @@ class Workspace:
     def note(self, topic: str, **values: object) -> None:
         with self._lock:
             self.notes[topic] = self.noted(topic) | values
-            write_bytes(self._notes, json.dumps(self.notes).encode())
+            write_text(self._notes, json.dumps(self.notes))
 
     @property
     def recipe(self) -> Recipe:
@@ -120,7 +120,7 @@ class Workspace:
         except InputError as error:
             raise InputError(str(error).removeprefix(f"{self._recipe}: ")) from None
         self.settings = settings
-        write_bytes(self._recipe, tomlkit.dumps(settings).encode())
+        write_text(self._recipe, tomlkit.dumps(settings))
 
 
 def _without_none(settings: dict[str, Any]) -> dict[str, Any]:

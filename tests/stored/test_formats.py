@@ -1,0 +1,80 @@
+"""What users stored with a release opens whole in every later one. Never change or remake these files.
+
+Each folder was written by the first version of its format, from simulated scenes: the models from the ellipses of
+`scenes`, and the runs from the station files beside them.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import onnx
+import pytest
+
+import foodgauge
+from belts import table_of
+from foodgauge.model import card
+from foodgauge.runs import store
+from scenes import WHITE, ellipse, ellipsoid_g, ground, noisy, one_ellipse
+
+FIRST = Path(__file__).parent / "format-1"
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(holds(whole.get(name), own) for name, own in part.items())
+    return len(whole) == len(part) and all(map(holds, whole, part)) if isinstance(part, list) else whole == part
+
+
+def test_each_format_has_its_files():
+    formats = range(1, 1 + max(card.FORMAT, store.FORMAT))
+    assert {path.name for path in FIRST.parent.glob("format-*")} == {f"format-{number}" for number in formats}
+
+
+@pytest.mark.parametrize("name", ["number.onnx", "class.onnx"])
+def test_nothing_of_a_card_is_lost(name):
+    (stored,) = onnx.load(FIRST / name).metadata_props
+    assert holds(foodgauge.load(FIRST / name).card.model_dump(mode="json"), json.loads(stored.value))
+
+
+def test_a_model_of_mass_still_weighs_and_grades():
+    sizes = [(100, 55), (140, 90)]
+    table = foodgauge.load(FIRST / "number.onnx").predict([one_ellipse(*size) for size in sizes])
+    assert table["mass_g"].tolist() == pytest.approx([ellipsoid_g(*size) for size in sizes], rel=0.03)
+    assert table[["mass_g_grade", "flags"]].values.tolist() == [["small", ""], ["large", ""]]
+
+
+def test_a_model_of_classes_still_sorts():
+    white = noisy(ellipse(ground(size=(400, 300)), (200, 150), (130, 70), 20, WHITE), 2)
+    table = foodgauge.load(FIRST / "class.onnx").predict([one_ellipse(130, 70), white])
+    assert table["label"].tolist() == ["orange", "white"]
+
+
+def test_a_recipe_still_measures():
+    row = foodgauge.measure(one_ellipse(120, 70), recipe=FIRST / "recipe.toml").iloc[0]
+    assert [row["length_mm"], row["width_mm"]] == pytest.approx([60, 35], abs=0.7)
+
+
+@pytest.mark.parametrize(("name", "count"), [("line", 5), ("dryer", 9)])
+def test_a_run_exports_every_value_that_it_holds(tmp_path, name, count):
+    run = Path(shutil.copy(FIRST / f"{name}.sqlite", tmp_path))
+    with closing(sqlite3.connect(run)) as db:
+        stored = [json.loads(data) for (data,) in db.execute("SELECT data FROM records")]
+    rows = table_of(run).to_dict("records")
+    assert len(rows) == count
+    for row, record in zip(rows, stored, strict=True):
+        values = {key: own for key, own in record.items() if not isinstance(own, list | dict)}
+        assert {key: row[key] for key in values} == pytest.approx(values)
+    foodgauge.export(run, tmp_path / "r.html")
+    assert "Simulated" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_dryers_run_resumes_from_its_first_mass(tmp_path):
+    run = Path(shutil.copy(FIRST / "dryer.sqlite", tmp_path))
+    (tmp_path / "d.toml").write_text((FIRST / "dryer.toml").read_text().replace("max_min = 4", "max_min = 6"))
+    foodgauge.dry(tmp_path / "d.toml", run, resume=True)
+    table = table_of(run)
+    assert table["time_min"].iloc[-1] == pytest.approx(6, abs=0.5)
+    assert table["moisture_db"].tolist() == pytest.approx(list(10.87 * table["mass_g"] / table["mass_g"][0] - 1), 1e-3)
