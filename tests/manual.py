@@ -1,7 +1,12 @@
 """The examples of the docs."""
 
 import re
+import shlex
 from pathlib import Path
+
+import typer
+
+from foodgauge.cli import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -12,3 +17,41 @@ def text_of(page):
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.S)
+
+
+def commands_in(page):
+    """The words of each example that stands on a line of its own."""
+    return [shlex.split(line) for line in re.findall(r"^    foodgauge (.*)", text_of(page), re.M)]
+
+
+def every_command(group=None, prefix=""):
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from every_command(command, f"{name} ")
+        else:
+            yield prefix + name, command
+
+
+def _row(*cells):
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
+
+
+def command_reference():
+    """The tables of docs/commands.md. `python tests/manual.py` writes them."""
+    text, takers = "## Commands\n\n| Command | Does |\n|---|---|\n", {}
+    for name, command in sorted(every_command()):
+        arguments = [own.metavar for own in command.params if not own.opts[0].startswith("-")]
+        text += _row(f"`{' '.join([name, *arguments])}`", command.help)
+        for own in command.params:
+            if own.opts[0].startswith("-"):
+                value = "" if own.is_flag else f" {own.metavar or 'FILE'}"
+                is_plain = own.default is None or own.is_flag or own.default == ""
+                means = (own.help or "") + (" Required." if own.required else "" if is_plain else f" [{own.default}]")
+                takers.setdefault(("/".join(own.opts + own.secondary_opts) + value, means.strip()), []).append(name)
+    text += "\n## Options\n\n| Option | Of | Means [default] |\n|---|---|---|\n"
+    return text + "".join(_row(f"`{usage}`", ", ".join(of), means) for (usage, means), of in sorted(takers.items()))
+
+
+if __name__ == "__main__":
+    introduction = text_of("commands.md").partition("## Commands")[0]
+    (ROOT / "docs" / "commands.md").write_text(introduction + command_reference(), encoding="utf-8")

@@ -12,7 +12,7 @@ from foodgauge.core.settings import sections
 from foodgauge.drying.settings import DryerStation
 from foodgauge.files.recipes import read_recipe
 from foodgauge.line.settings import LineStation
-from manual import ROOT, blocks
+from manual import ROOT, blocks, command_reference, text_of
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,12 @@ def test_the_station_example_is_valid_and_every_key_is_documented():
     assert [key for key in keys if not re.search(rf"`\[*(\w+\.)?{key}]*`", text)] == []
 
 
+def test_the_command_reference_is_current():
+    assert text_of("commands.md").endswith(command_reference()), "run: python tests/manual.py"
+
+
 def test_every_link_leads_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []

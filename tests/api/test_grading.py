@@ -49,7 +49,8 @@ def test_auto_grades_a_surface_with_no_settings(folder, tmp_path, base_install):
     model = foodgauge.load(tmp_path / "m.onnx")
     assert (model.card.classes, model.card.recipe.whole_frame) == (("inferior", "medium", "master"), True)
     assert (training.figures.n, training.figures.accuracy >= FLOOR) == (44, True)
-    wrong = training.predictions.query("grade != grade_reference")["image"]
+    rows = training.predictions
+    wrong = rows["image"][rows["grade"] != rows["grade_reference"].str.strip().str.lower()]
     assert all(TO_A_CUT[int(name.removesuffix(".png"))] < 2 for name in wrong)
     assert any("with no grade: 1 row" in note and "row 7" in note for note in training.notes)
     table = model.predict([new_sheet(5), new_sheet(8), new_sheet(9.9)])

@@ -79,14 +79,16 @@ def kinetics(
         Path | None, Option("--output", "-o", help="The report with plots (.html), or a table (.csv, .xlsx).")
     ] = None,
     time: Time = None,
-    ratio: Annotated[str | None, Option(metavar="COLUMN", help="The moisture ratio.")] = None,
-    mass: Annotated[str | None, Option(metavar="COLUMN", help="Or the mass.")] = None,
-    moisture_db: Annotated[str | None, Option(metavar="COLUMN", help="Or the moisture on a dry basis.")] = None,
+    ratio: Annotated[str | None, Option(metavar="COLUMN", help="The column of the moisture ratio.")] = None,
+    mass: Annotated[str | None, Option(metavar="COLUMN", help="The column of mass, in place of --ratio.")] = None,
+    moisture_db: Annotated[
+        str | None, Option(metavar="COLUMN", help="That of moisture on a dry basis, in place of --ratio.")
+    ] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the runs.")] = None,
     time_unit: Annotated[str | None, Option(metavar="s|min|h", help="Where the column's name has none.")] = None,
     tare: Annotated[str | None, Option(metavar="X|COLUMN", help="To take from the mass.")] = None,
-    dry_mass: Annotated[str | None, Option(metavar="X|COLUMN", help="In the unit of the mass.")] = None,
-    initial_moisture_db: Annotated[str | None, Option(metavar="X|COLUMN", help="In place of the dry mass.")] = None,
+    dry_mass: Annotated[str | None, Option(metavar="X|COLUMN", help="The dry matter, in the unit of the mass.")] = None,
+    initial_moisture_db: Annotated[str | None, Option(metavar="X|COLUMN", help="In place of --dry-mass.")] = None,
     equilibrium: Annotated[
         str | None, Option(metavar="X|COLUMN|fit", help="The equilibrium moisture, on a dry basis.")
     ] = None,
