@@ -205,4 +205,49 @@ def cluster(count=3000, listed=200_000):
         tracemalloc.stop()
 
 
-BENCHMARKS = folder, large, start, tenfold, batch, cluster
+def limits(most_gb=4, most_s=600):
+    """Input just within each stated limit, under a cap on memory and time. The tests try what lies beyond."""
+    import resource
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (most_gb * 10**9,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (most_s,) * 2)
+
+    with tempfile.TemporaryDirectory() as name:
+        place, rng = Path(name), np.random.default_rng(0)
+
+        def sheet(name, **columns):
+            pd.DataFrame(columns).round(3).to_csv(place / name, index=False)
+            return place / name
+
+        model, out = place / "m.onnx", ("-o", place / "t.csv")
+        foodgauge.train(_calipers(place, 100), "mass_g", model, inputs="length_mm,width_mm")
+        (place / "a.jpg").write_bytes(encode(cv2.resize(tray()[0], (13_200, 9840)), ".jpg"))
+        wide = {"length_mm": 120, "width_mm": 60} | {f"c{n}": np.full(99_999, n) for n in range(198)}
+        kinds, samples, steps = np.arange(500) % 50, np.arange(20_000) % 40, np.arange(10_000) % 50
+        marks = {"image": [f"{n}.jpg" for n in samples], "judge": [f"j{n // 40}" for n in range(20_000)]}
+        _weighed(place, 40)
+        works = {
+            "A photo of 130 megapixels": ["measure", place / "a.jpg", *out],
+            "1,048,576 rows": ["predict", model, _calipers(place, 1_048_575), *out],
+            "20 million cells": ["predict", model, sheet("wide.csv", **wide), *out],
+            "50 classes": [
+                *("train", sheet("kinds.csv", x=rng.normal(kinds, 0.2), kind=[f"k{n}x" for n in kinds])),
+                *("--target", "kind", "--inputs", "x", "-o", place / "k.onnx"),
+            ],
+            "500 judges": [
+                *("train", sheet("panel.csv", **marks, score=rng.normal(3 + samples / 10, 0.3))),
+                *("--target", "score", "--judges", "judge", "-o", place / "p.onnx"),
+            ],
+            "200 drying runs": [
+                "kinetics",
+                sheet("runs.csv", run=np.arange(10_000) // 50, time=steps, mr=rng.normal(0.9**steps, 0.003)),
+                *("--ratio", "mr", "--group", "run", *out),
+            ],
+        }
+        for work, command in works.items():
+            seconds, memory = watched(*command, preexec_fn=cap)
+            print(f"{work}: {seconds:.0f} s, {max(memory):.0f} MB.")
+
+
+BENCHMARKS = folder, large, start, tenfold, batch, limits, cluster

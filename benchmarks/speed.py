@@ -4,7 +4,7 @@ python benchmarks/speed.py [NAME...]
 
 shape plantcv radish ga texture train: beside peers. PlantCV and pyradiomics each need an environment of their own,
     whose Python is named in PLANTCV_PYTHON and RADIOMICS_PYTHON.
-folder large start tenfold batch: whole commands, and how they grow.
+folder large start tenfold batch limits: whole commands, and how they grow.
 network study memory: with the extra `deep`.
 cluster: with the extra `cluster`.
 """

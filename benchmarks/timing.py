@@ -40,12 +40,13 @@ def tray(seed=0):
     return render(placed, rng, dust=1000)
 
 
-def watched(*arguments):
+def watched(*arguments, **options):
     """Run a command. Returns its seconds, and the memory of all its processes over time, in MB."""
     import psutil
 
     start, memory = time.perf_counter(), []
-    process = psutil.Popen([sys.executable, "-m", "foodgauge", *map(str, arguments)], stderr=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "foodgauge", *map(str, arguments)]
+    process = psutil.Popen(command, stderr=subprocess.DEVNULL, **options)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             memory.append(sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6)
