@@ -101,8 +101,9 @@ def _grid(count):
     spots = [(50 + 100 * (index % across), 50 + 100 * (index // across)) for index in range(count)]
     placed = [Placed(Radish(rng.uniform(22, 28), rng.uniform(9, 12)), *spot, rng.uniform(0, 360)) for spot in spots]
     picture = render(placed, rng, (100 * across,) * 2, dust=count)[0]
-    assert len(foodgauge.measure(picture)) == count
-    return partial(foodgauge.measure, picture)
+    work = partial(foodgauge.measure, picture, recipe=foodgauge.Recipe().changed(find={"min_area_px": 500}))
+    assert len(work()) == count
+    return work
 
 
 def _calipers(folder, count):
@@ -173,12 +174,14 @@ def cluster(count=3000, listed=200_000):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
     dask, quiet = [sys.executable, "-m", "dask"], ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    commands = [["scheduler", "--host", address], *[["worker", address, "--nthreads", "1", "--no-nanny"]] * 2]
+    commands = [["scheduler", "--host", address], ["worker", address, "--nworkers", "2", "--nthreads", "1"]]
     with trays(count) as photos, contextlib.ExitStack() as stack:
         parts = [stack.enter_context(psutil.Popen(dask + own + quiet, stderr=subprocess.DEVNULL)) for own in commands]
         [stack.callback(part.kill) for part in parts]
         model, marks = foodgauge.load(MODEL), {}
         model.predict([photos / "0.jpg"] * 50, scheduler=address)
+        parts += parts[1].children(recursive=True)
+        [stack.callback(part.kill) for part in parts[2:]]
 
         def progress(stage, done, total):
             if done in (400, count):
@@ -194,7 +197,7 @@ def cluster(count=3000, listed=200_000):
             f" scheduler {1000 * scheduler:.2f} ms."
             f" Disk: table {(photos / 't.csv').stat().st_size / count / 1000:.1f} kB, journal {journal / 1000:.1f} kB,"
             f" photo {(photos / '0.jpg').stat().st_size / 1000:.0f} kB. A worker holds"
-            f" {parts[1].memory_info().rss / 1e6:.0f} MB."
+            f" {max(part.memory_info().rss for part in parts[2:]) / 1e6:.0f} MB."
         )
     with tempfile.TemporaryDirectory() as name:
         for number in range(listed):

@@ -273,3 +273,13 @@ def test_one_class_and_an_empty_class_folder_are_named(folder, tmp_path):
     (tmp_path / "mouldy").mkdir()
     with pytest.raises(InputError, match="mouldy holds no photos"):
         train(tmp_path, **QUICK)
+
+
+def test_many_distinct_classes_are_not_taken_for_specimens(tmp_path):
+    """Their rows are each other's nearest, and the column of codes never differs in its class."""
+    kinds = np.arange(120) % 20
+    sizes = np.random.default_rng(0).normal(kinds, 0.05)
+    rows = [[size, f"{kind}-code", f"variety {chr(97 + kind)}"] for size, kind in zip(sizes, kinds, strict=True)]
+    source = write_sheet(tmp_path / "s.csv", ["size", "id", "variety"], rows)
+    training = train(source, "variety", inputs="size", method="svm-rbf")
+    assert (training.model.card.group, training.figures.accuracy > 0.9) == (None, True)

@@ -27,18 +27,18 @@ def photo_names(samples: Sequence[Sample]) -> list[Hashable]:
     return [sample.facts and sample.facts.digest for sample in samples]
 
 
-def group_rows(samples: Sequence[Sample], x: Array, y: Array, column: str | None) -> Grouping:
+def group_rows(samples: Sequence[Sample], x: Array, y: Array, column: str | None, classes: int) -> Grouping:
     """Link the rows of one group, of one photo or its copies, and rows that are exact copies."""
     links: list[Sequence[Hashable]] = [
         photo_names(samples),
         [(row.tobytes(), label) for row, label in zip(x, y, strict=True)],
     ]
     note = ""
-    if column is None and (column := _specimen_column(samples, y)):
+    if column is None and (column := _specimen_column(samples, y, classes)):
         note = f"Rows with the same '{column}' were kept in one fold, as views of one specimen. Change it with --group."
     if column:
         links.append(group_names(samples, column))
-    elif repeats_specimens(x, y):
+    elif not classes and repeats_specimens(x, y):
         note = (
             "Rows with the same value look like views of one specimen, so they were kept in one fold."
             " Name the specimen's column with --group."
@@ -55,15 +55,18 @@ def group_runs(samples: Sequence[Sample], column: str | None) -> Grouping:
     return Grouping(linked_groups([name or sheet for name, sheet in zip(names, sheets, strict=True)]), column)
 
 
-def _specimen_column(samples: Sequence[Sample], y: Array) -> str | None:
-    """A column whose values repeat, and that names specimens or never differs in its target."""
+def _specimen_column(samples: Sequence[Sample], y: Array, classes: int) -> str | None:
+    """A column whose values repeat, and that names specimens or never differs in its target. One that only spells the
+    classes another way is none.
+    """
     for column in samples[0].entry.values:
         names = group_names(samples, column)
         distinct = len(set(names))
         if 5 <= distinct < len(names) and None not in names:
             is_named = not _SPECIMEN_WORDS.isdisjoint(key(column).split("_")) and distinct >= len(names) / 50
-            if is_named or (
-                10 <= distinct <= 0.75 * len(names) and len(set(zip(names, y.tolist(), strict=True))) == distinct
-            ):
+            fixes_target = len(set(zip(names, y.tolist(), strict=True))) == distinct
+            if fixes_target and distinct == classes:
+                continue
+            if is_named or (fixes_target and 10 <= distinct <= 0.75 * len(names)):
                 return column
     return None

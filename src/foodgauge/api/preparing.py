@@ -115,7 +115,10 @@ def prepare(
     )
     order = np.lexsort([*x.T[::-1], y])  # so that the order of the sheet's rows has no part in the model
     samples, x, y = [samples[index] for index in order], x[order], y[order]
-    grouping = group_runs(samples, question.group) if question.is_drying else group_rows(samples, x, y, question.group)
+    if question.is_drying:
+        grouping = group_runs(samples, question.group)
+    else:
+        grouping = group_rows(samples, x, y, question.group, len(classes))
     if y.min() == y.max() and not question.sound:
         remedy = (
             f"Add another class, or learn from it alone with --sound {classes[0]}." if classes else "Check the column."
