@@ -46,7 +46,7 @@ def watched(*arguments, **options):
 
     start, memory = time.perf_counter(), []
     command = [sys.executable, "-m", "foodgauge", *map(str, arguments)]
-    process = psutil.Popen(command, stderr=subprocess.DEVNULL, **options)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             memory.append(sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6)
