@@ -17,7 +17,7 @@ import foodgauge
 from belts import EXAMPLES
 from dryers import dryer
 from manual import ROOT
-from scenes import ground, save, tray, with_marker, write_sheet
+from scenes import colour_card, ground, save, tray, with_marker, write_sheet
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="makes its faults by Linux's means")
 
@@ -33,6 +33,7 @@ COMMANDS = [
     "steps {photo} -o s.png",
     "calibrate marker -o m.pdf",
     "calibrate scale {marker} --marker-mm 50 -o r.toml",
+    "calibrate colour {card} -o r.toml",
     "check {belt} -o c.jpg",
     "export {line} -o t.xlsx",
     "export {line} -o r.html",
@@ -58,6 +59,7 @@ def inputs(tmp_path_factory, weighed, model_path):
         ),
         "sizes": write_sheet(folder / "sizes.csv", ["length_mm", "mass_g"], [[n, n**3] for n in range(10, 30)]),
         "marker": save(folder / "marker.png", with_marker(ground(), 100, 100, 120)),
+        "card": save(folder / "card.png", np.pad(colour_card(), ((150, 150), (200, 200), (0, 0)), constant_values=40)),
         "log": write_sheet(folder / "log.csv", columns, log),
         "belt": EXAMPLES / "radish-belt.toml",
         "line": shutil.copy(FORMAT_1 / "line.sqlite", folder),

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 _LEAST_POINTS, _MOST_POINTS = 4, 2000
 _EXCEL_2000 = 36_526
-"""Excel's number for the first day of 2000. Dates come as such numbers once their format is lost."""
+"""Excel's number for the first day of 2000. Dates come as such numbers once their format is lost.
+
+Only a drying run can be read so: in a short log of another kind, such numbers may be the seconds of the day.
+"""
 Given = float | str | None
 """A number, or the column that has it for each run."""
 

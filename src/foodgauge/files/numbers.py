@@ -61,7 +61,7 @@ def parse_numbers(cells: Sequence[str | float], usual_mark: str = "", unit: str 
     [12.5, 1250.0, None, 7.0]
     """
     bare = _WITH_POINT if usual_mark == "." else _WHOLE
-    if all(not isinstance(cell, str) or not cell or bare.fullmatch(cell) for cell in cells):  # ten times as quick
+    if all(not isinstance(cell, str) or not cell or bare.fullmatch(cell) for cell in cells):  # most columns
         return [None if cell == "" else float(cell) for cell in cells]
     typed = {}
     units = {unit} if unit in _UNITS else set()

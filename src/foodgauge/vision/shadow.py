@@ -1,6 +1,6 @@
 """Tell an item's own dark parts from its shadow.
 
-Colour alone can't: the rim of a green mango is as dull as the shade beside it. But the shade runs
+Colour alone can't: the rim of a round, dark item is as dull as the shade beside it. But the shade runs
 smoothly into the background and the rim into the item, so a watershed finds the edge between them.
 """
 
