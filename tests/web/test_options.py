@@ -128,6 +128,6 @@ def test_two_columns_name_a_group(user, tmp_path):
     photos = [save(tmp_path / f"{n}.png", disc(ground(size=(140, 140)), (70, 70), 30 + n)) for n in range(16)]
     rows = [[f"{n}.png", f"t{n // 4}", f"p{n % 2}", disc_g(30 + n)] for n in range(16)]
     user.create(*photos, write_sheet(tmp_path / "s.csv", ["image", "tray", "place", "mass_g"], rows))
-    form = {"subgroup": "place", "method": "power-law", "features": ["shape"]}
+    form = {"subgroup": ["place"], "method": "power-law", "features": ["shape"]}
     user.made("train", {f"{key}@sheets/s.csv@mass_g": form[key] for key in form} | {"group@sheets/s.csv": "tray"})
     assert foodgauge.load(user.files / "models" / "mass_g.onnx").card.validation["groups"] == 8

@@ -311,7 +311,7 @@ def test_outlines_of_other_tools_come_with_their_photos(user, six, tmp_path):
         (tmp_path / name).write_text(json.dumps(content))
     user.create().visit("photos")
     user.pick(*tmp_path.glob("*.json"), six, save(tmp_path / "b.png", tray([40, 50], across=2)))
-    user.sees("Outlines were taken for 2 photos")
+    user.sees("Marks were taken for 2 photos")
     user.sees("photos that are not in this project (1)")
     user.sees("other.json is not a COCO or a LabelMe file")
     scenes = [user.page.request.get(user.url(f"scene?photo=photos/{name}")).json() for name in ("six.png", "b.png")]
@@ -319,4 +319,7 @@ def test_outlines_of_other_tools_come_with_their_photos(user, six, tmp_path):
         (True, ["plum"]),
         (False, ["fig", ""]),
     ]
+    assert scenes[1]["waiting"] == [{"at": [300, 100], "size": None, "kind": "fig"}]
+    user.open("b.png", 2)
+    assert user.page.locator("#canvas .point").count() == 1
     assert pd.read_csv(user.result("measure") / "table.csv")["area_px"].tolist() == areas(45.1, 50, 45.1)

@@ -212,7 +212,7 @@ def test_a_large_project_shows_one_page_of_thumbnails_at_a_time(user, tmp_path):
 def test_the_demo_and_the_description_of_the_api(user):
     user.page.goto(user.app.address)
     with user.arrival():
-        user.page.get_by_role("button", name="Try the demo").press("Enter")
+        user.page.get_by_role("button", name="Weigh radishes").press("Enter")
     user.project = user.page.url.split("/")[4]
     user.sees("24 photos")
     user.follow("Outlines")

@@ -56,7 +56,7 @@ def test_a_belt_from_a_camera_outlives_its_page_and_stops_behind_a_dialog(user, 
     user.unfold("Classes and rejects")
     user.type("Class 1", "undersize")
     user.type("Class 1 is where", "mass_g < 800")
-    user.unfold("More choices")
+    user.unfold("Camera settings")
     user.type("Frames a second", "8")
     user.go("Start")
     user.sees("undersize:")

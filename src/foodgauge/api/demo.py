@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,26 +12,12 @@ from foodgauge.batch.options import BatchOptions
 from foodgauge.batch.table import measure_table
 from foodgauge.core.types import PathLike, Progress, Row, no_progress
 from foodgauge.files.atomic import write_bytes, write_text
-from foodgauge.files.photos import encode
 from foodgauge.files.tables import write_table
 from foodgauge.simulate import samples, trays
 from foodgauge.simulate.photos import MM_PER_PX, NOTE, radish_photo
 
 if TYPE_CHECKING:
     from foodgauge.api.compare import TrialResult
-
-_LIMITS = f"""lot = "Simulated lot 1"
-product = "Long-grain rice, simulated"
-note = "{trays.NOTE}"
-
-[[limit]]
-of = "broken_pct"
-max = 15
-
-[[limit]]
-of = "length_mm_d50"
-min = 6.5
-"""
 
 
 @dataclass(frozen=True)
@@ -124,11 +109,11 @@ def demo_lot(folder: PathLike = "foodgauge-demo", progress: Progress = no_progre
     from foodgauge.api.summary import summary
 
     out = Path(folder)
-    for number in (1, 2, 3):
-        write_bytes(out / "simulated-rice" / f"tray{number}.jpg", encode(trays.rice_photo(1 / 12, number)[0], ".jpg"))
+    for name, photo in trays.rice_lot():
+        write_bytes(out / "simulated-rice" / name, photo)
     table, spec, page = (out / f"simulated-rice.{suffix}" for suffix in ("csv", "toml", "html"))
     if overwrite or not spec.exists():
-        write_text(spec, _LIMITS)
+        write_text(spec, trays.RICE_LIMITS)
     options = BatchOptions(features="shape", mm_per_px=trays.MM_PER_PX, progress=progress)
     measure_table(out / "simulated-rice", options).write(table, overwrite)
     summary(table, page, spec=spec, overwrite=overwrite)
@@ -153,14 +138,12 @@ def demo_trial(
     from foodgauge.api.compare import compare
 
     out = Path(folder)
-    for seed, (treatment, tray) in enumerate(product(trays.BROWNING_PER_DAY, (1, 2, 3, 4))):
-        for day in (0, 1, 2, 4):
-            photo = encode(trays.slices_photo(treatment, day, seed), ".jpg")
-            write_bytes(out / "simulated-slices" / treatment / f"day{day}_{tray}.jpg", photo)
+    for name, photo in trays.storage_trial():
+        write_bytes(out / "simulated-slices" / name, photo)
     table, page = out / "simulated-slices.csv", out / "simulated-slices.html"
-    options = BatchOptions(from_name="{treatment}/day{day}_{tray}", progress=progress)
+    options = BatchOptions(from_name=trays.TRIAL_NAMES, progress=progress)
     measure_table(out / "simulated-slices", options).write(table, overwrite)
-    trial = compare(table, of="browning_index", by="treatment", unit="tray", time="day", limit=50)
+    trial = compare(table, **trays.TRIAL_DESIGN)
     replace(trial, notes=[trays.NOTE, *trial.notes]).save(page, overwrite=overwrite)
     return trial, page
 

@@ -334,13 +334,16 @@ def serve(
     folder: Annotated[Path, Option(metavar="DIR", help="The folder in which the app keeps its projects.")] = Path(
         "foodgauge-app"
     ),
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Offer the Dask cluster at this address in the app's forms.")
+    ] = None,
     browser: Annotated[bool, Option(help="Whether to open a browser window.")] = True,
 ) -> None:
     """Open the app, which does all of this in a web browser."""
     from foodgauge.devices.needs import library
 
     library("foodgauge.web.server", "web", "The app").serve(
-        station, model, host, port, folder, browser and sys.stdout.isatty()
+        station, model, host, port, folder, scheduler, browser and sys.stdout.isatty()
     )
 
 

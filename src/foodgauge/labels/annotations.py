@@ -18,35 +18,35 @@ from foodgauge.labels.marks import Mark, MarkedPhoto, MarkedPhotos, add_sheet_of
 from foodgauge.vision import masks
 
 _YOLO_ROW = re.compile(r"\s*\d+(\s+[-+.\deE]+){4,}\s*")
-_NO_MARKS = ("classes.txt", "labels.txt", "train.txt", "val.txt", "test.txt")
+NO_MARKS = ("classes.txt", "labels.txt", "train.txt", "val.txt", "test.txt")
 _SHIFT = 4
 """OpenCV takes so many bits of a corner as its fraction."""
 
 
-def read_item_marks(paths: Sequence[Path], tab: str | None = None) -> MarkedPhotos:
+def read_item_marks(paths: Sequence[Path], tab: str | None = None, photos: MarkedPhotos | None = None) -> MarkedPhotos:
     """From sheets, from files of other tools, and from folders of those."""
-    photos = MarkedPhotos()
+    photos = photos or MarkedPhotos()
     for given in paths:
         if not given.exists():
             raise InputError(f"There is no file or folder {given}. Check the name.")
-        inside = sorted((path for path in given.rglob("*") if _is_marks(path)), key=lambda p: natural_order(str(p)))
+        inside = sorted((path for path in given.rglob("*") if is_marks(path)), key=lambda p: natural_order(str(p)))
         if given.is_dir() and not inside:
             raise InputError(f"The folder {given} holds no COCO, LabelMe or YOLO files. Give the sheet of marks.")
         for path in inside or [given]:
             if path.suffix.lower() == ".json":
                 _add_json(photos, path)
-            elif _is_marks(path):
+            elif is_marks(path):
                 _add_yolo(photos, path)
-            elif path.suffix.lower() in grids.SUFFIXES and path.name.lower() not in _NO_MARKS:
+            elif path.suffix.lower() in grids.SUFFIXES and path.name.lower() not in NO_MARKS:
                 add_sheet_of_items(photos, path, tab)
-            elif len(paths) == 1 or path.name.lower() not in _NO_MARKS:
+            elif len(paths) == 1 or path.name.lower() not in NO_MARKS:
                 raise InputError(f"{path} holds no marks. Give a sheet, or COCO, LabelMe or YOLO files.")
     return photos
 
 
-def _is_marks(path: Path) -> bool:
+def is_marks(path: Path) -> bool:
     """Whether a file is another tool's. That of YOLO for a photo without items is empty."""
-    if path.name.startswith(".") or path.name.lower() in _NO_MARKS or not path.is_file():
+    if path.name.startswith(".") or path.name.lower() in NO_MARKS or not path.is_file():
         return False
     if path.suffix.lower() == ".txt":
         first = next((line for line in grids.read_text(path).splitlines() if line.strip()), None)

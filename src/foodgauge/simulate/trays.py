@@ -1,15 +1,48 @@
 """The photos of two demos: rice of which some is broken, and apple slices that brown."""
 
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
 import cv2
 import numpy as np
 
 from foodgauge.core.types import Array
+from foodgauge.files.photos import encode
 
 MM_PER_PX = 0.1
 NOTE = "Simulated: these photos were rendered. The figures say nothing about real food."
 BROWNING_PER_DAY = {"control": 0.16, "ascorbate": 0.07, "alginate": 0.085}
+RICE_LIMITS = f"""lot = "Simulated lot 1"
+product = "Long-grain rice, simulated"
+note = "{NOTE}"
+
+[[limit]]
+of = "broken_pct"
+max = 15
+
+[[limit]]
+of = "length_mm_d50"
+min = 6.5
+"""
+TRIAL_NAMES = "{treatment}/day{day}_{tray}"
+TRIAL_DESIGN: dict[str, Any] = {"of": "browning_index", "by": ["treatment"], "unit": "tray", "time": "day", "limit": 50}
+"""The options of `compare`."""
 _MAT, _RICE, _FLESH, _BROWN = (30, 34, 42), (226, 222, 205), (236, 224, 176), (150, 98, 48)
 _TURN = np.linspace(0, 2 * np.pi, 90)
+
+
+def rice_lot() -> Iterator[tuple[str, bytes]]:
+    """Three named photos of rice, of which a twelfth is broken."""
+    for number in (1, 2, 3):
+        yield f"tray{number}.jpg", encode(rice_photo(1 / 12, number)[0], ".jpg")
+
+
+def storage_trial() -> Iterator[tuple[str, bytes]]:
+    """Four trays for each treatment, on four days. `TRIAL_NAMES` is the pattern of their names."""
+    for seed, (treatment, tray) in enumerate(product(BROWNING_PER_DAY, (1, 2, 3, 4))):
+        for day in (0, 1, 2, 4):
+            yield f"{treatment}/day{day}_{tray}.jpg", encode(slices_photo(treatment, day, seed), ".jpg")
 
 
 def rice_photo(broken_share: float, seed: int) -> tuple[Array, int]:

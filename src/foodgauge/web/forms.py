@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from foodgauge.api import parameter_help
 from foodgauge.core.errors import InputError
+from foodgauge.core.settings import Settings
 from foodgauge.web.typed import number_in, numbers_in
 
 T = TypeVar("T")
@@ -70,6 +71,10 @@ class Form:
         control = self._add(name, label, "text", default, hint, needed)
         control.options = {word: word for word in usual}
         return self._parsed(control, lambda text: " ".join(text.split())) or ""
+
+    def password(self, name: str, label: str, hint: str = "") -> None:
+        """It is never shown again, and has no value among the options."""
+        self._add(name, label, "password", "", hint, False).typed = ""
 
     def number(
         self,
@@ -143,6 +148,25 @@ class Form:
         self.values[name] = control.typed = bool(control.typed)
         return bool(control.typed)
 
+    def file_keys(self, prefix: str, settings: type[Settings], labels: Mapping[str, str], **examples: str) -> None:
+        """An optional control for each of some keys of a settings file, of the kind that the key has there."""
+        for key, label in labels.items():
+            name, schema = prefix + key, _schemas(settings)[key]
+            usual, kind = schema.get("default"), schema.get("anyOf", [schema])[0]
+            hint = f"Such as {examples[key]}." if key in examples else ""
+            if "enum" in kind:
+                others = {word: word.replace("_", " ").capitalize() for word in kind["enum"] if word != usual}
+                self.choice(name, label, others, blank=str(usual).capitalize())
+            elif kind["type"] == "boolean":
+                self.switch(name, label, hint=hint)
+            elif kind["type"] == "array":
+                self.numbers(name, label, hint)
+            elif kind["type"] == "string":
+                self.text(name, label, hint=f"Usually {usual}." if usual else hint)
+            else:
+                hint = hint if usual is None else f"Usually {usual:g}."
+                self.number(name, label, hint=hint, least=None, whole=kind["type"] == "integer")
+
     def _add(self, name: str, label: str, kind: str, default: Any, hint: str, needed: bool) -> Control:
         scoped = f"{name}@{self.scope}" if self.scope else name
         hint = hint or self._help.get(name, "")
@@ -158,6 +182,11 @@ class Form:
             control.error = str(error)
         self.values[control.name.partition("@")[0]] = value
         return value
+
+
+@cache
+def _schemas(settings: type[Settings]) -> dict[str, Any]:
+    return dict(settings.model_json_schema()["properties"])
 
 
 def _named(options: Mapping[str, str] | Sequence[str]) -> dict[str, str]:

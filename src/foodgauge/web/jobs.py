@@ -59,7 +59,7 @@ class BackgroundJob:
         self._then, self._may_cut, self._channel = then, may_cut, Channel()
         self.state, self.messages = dict[str, Any](), list[str]()
         """Pages read both from other threads, so they are replaced and never changed."""
-        self._process = CONTEXT.Process(target=_work, args=(task, self._channel, arguments, may_cut))
+        self._process = CONTEXT.Process(target=_work, args=(task, self._channel, arguments, may_cut, dict(os.environ)))
         self._process.start()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -111,7 +111,14 @@ class _Forward(logging.Handler):
         self._channel.tell(message=record.getMessage())
 
 
-def _work(task: Callable[..., object], channel: Channel, arguments: tuple[object, ...], may_cut: bool) -> None:
+def _work(
+    task: Callable[..., object],
+    channel: Channel,
+    arguments: tuple[object, ...],
+    may_cut: bool,
+    environment: dict[str, str],
+) -> None:
+    os.environ.update(environment)  # A forked process lacks the passwords that were typed since the first job.
     stop, parent = threading.Event(), multiprocessing.parent_process()
     assert parent is not None
 

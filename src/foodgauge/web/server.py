@@ -31,13 +31,19 @@ def _is_a_fault(record: logging.LogRecord) -> bool:
 
 
 def serve(
-    station_file: Path | None, model: Path | None, host: str, port: int, folder: Path, opens_browser: bool
+    station_file: Path | None,
+    model: Path | None,
+    host: str,
+    port: int,
+    folder: Path,
+    scheduler: str | None,
+    opens_browser: bool,
 ) -> None:
     token = os.environ.get("FOODGAUGE_TOKEN")
     if token is not None and len(token) < _LEAST_TOKEN:
         raise InputError(f"FOODGAUGE_TOKEN must have {_LEAST_TOKEN} characters or more. Unset it to have one made.")
     made = None if token or is_loopback(host) else secrets.token_urlsafe(18)
-    state = State(folder, station_file, model)
+    state = State(folder, station_file, model, scheduler)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError):

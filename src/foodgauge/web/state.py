@@ -36,17 +36,17 @@ class ProjectJob:
 
 
 class State:
-    def __init__(self, folder: Path, station: Path | None, model: Path | None) -> None:
+    def __init__(self, folder: Path, station: Path | None, model: Path | None, scheduler: str | None) -> None:
         self.given = self.station = LiveStation(station) if station else None
         self.served = load(model) if model else None
-        self.projects, self.jobs, self.lock = Catalogue(folder), dict[str, ProjectJob](), threading.RLock()
+        self.projects, self.jobs, self.lock = Catalogue(folder, scheduler), dict[str, ProjectJob](), threading.RLock()
         if model or station:
             first = self.projects.first()
             if model:
                 add_bytes(first, model.with_suffix(".onnx").name, model.read_bytes())
         camera = self.given.settings.camera if self.given else None
-        self.viewfinder = Viewfinder(self.projects.folder / "camera.toml", camera)
-        self.editor = Editor(ClickHelper(self.projects.teacher))
+        self.viewfinder = Viewfinder(self.projects.folder / "camera.toml", self.projects.equipment, camera)
+        self.editor = Editor(ClickHelper(self.projects.equipment.teacher))
 
     def require_idle(self, project: Project) -> None:
         if (other := self.jobs.get(project.address)) and other.job.is_running:

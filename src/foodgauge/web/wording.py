@@ -7,12 +7,13 @@ from pathlib import Path
 _PHRASES = {
     r"See the numbers with --overlays\. .*?`skip`\.": "Look at the photo under Outlines, and remove what is no food.",
     r"Mark every item, or give --some to have the rest found\..*": "Click the others too, or take the tick off “All"
-    " outlines are right”.",
+    " outlines are right”. For marks from another tool, say under “Teach” that they mark only some items.",
     r"Use a plainer background, or give a recipe .*": "Click the items and press “Teach”, set a region, or use a"
     " plainer background.",
     r"Give --mm-per-px, or a sheet with a column mm_per_px\.": "Set one under Outlines, with “Scale”.",
     r" \(value \d\)|; 0 is unmarked": "",
     r"Names count from the sheet('|&#39;|&#x27;)s folder\.": "Add it under Photos.",
+    r"Names count from the folder of the marks\.": "Add it under Photos.",
     r"A recipe's min_area_px": "“Smallest item” under Outlines",
     r", and give --teacher DIR": "",
     r"\bDIR(?=[/\\])": "the app's folder, under teacher",
@@ -59,6 +60,7 @@ _CONTROLS = {
     "weights": "“Weights of the network” under Train",
     "workers": "photos at a time",
     "spec": "“Limits”",
+    "scheduler": "“Use the cluster”",
 }
 
 
@@ -70,7 +72,9 @@ def worded(text: object, labels: Mapping[str, str] | None = None, folder: Path |
     """
     words, named = str(text), {name: f"“{label}”" for name, label in (labels or {}).items()}
     if folder:
-        words = re.sub(rf"{re.escape(str(folder))}[/\\]((\.work|sheets|videos|models|runs|stations)[/\\])?", "", words)
+        words = re.sub(
+            rf"{re.escape(str(folder))}[/\\]((\.work|sheets|videos|models|runs|stations|limits)[/\\])?", "", words
+        )
     words = re.sub(r"(?<![\w/])(\.\./(?=photos/)|\.\./(videos|logs|sheets|models)/|\.work[/\\]|sheets[/\\])", "", words)
     for pattern, phrase in _PHRASES.items():
         words = re.sub(pattern, phrase, words)

@@ -18,15 +18,16 @@ WAIT_S = 0.2
 """About the longest that `read` waits for a frame that has not been taken yet."""
 
 _SECRET = re.compile(r"://.*@|[?&;_/](pass\w*|pwd|token|key)=(?!\{password})", re.I)
-_KEYS = {
+KEYS = {
     "simulated": {"fps", "size_px", "exposure_us", "start"},
     "file": {"fps", "start", "watch", "trigger"},
     "usb": {"fps", "size_px", "exposure_us", "gain", "white_balance_k"},
     "rtsp": {"username", "password_env"},
     "aravis": {"fps", "size_px", "exposure_us", "gain", "balance_ratios", "pixel_format"},
 }
-_KEYS["aravis"] |= {"trigger", "trigger_line", "trigger_delay_us"}
-_KEYS["gentl"] = _KEYS["aravis"] | {"cti"}
+KEYS["aravis"] |= {"trigger", "trigger_line", "trigger_delay_us"}
+KEYS["gentl"] = KEYS["aravis"] | {"cti"}
+"""Those that apply to each kind of source."""
 
 
 class CameraSettings(Settings):
@@ -63,7 +64,7 @@ class CameraSettings(Settings):
             raise ValueError("the source must hold no password. Give username and password_env")
         if "://" in self.source and self.kind != "rtsp":
             raise ValueError("of network streams, only rtsp:// and rtsps:// are read")
-        if unused := sorted(self.model_fields_set - {"source"} - _KEYS[self.kind]):
+        if unused := sorted(self.model_fields_set - {"source"} - KEYS[self.kind]):
             raise ValueError(f"'{unused[0]}' has no effect on a {self.kind} source. Take it out")
         if self.kind == "gentl" and not self.cti:
             raise ValueError("a gentl source needs cti, the path of the vendor's .cti file")
@@ -71,14 +72,14 @@ class CameraSettings(Settings):
 
     def with_source(self, source: str) -> "CameraSettings":
         """For another source, with those settings that apply to it."""
-        kept = self.model_fields_set & _KEYS[kind_of(source)]
+        kept = self.model_fields_set & KEYS[kind_of(source)]
         kept -= {"fps", "watch"} if kind_of(source) == "file" and not Path(source).is_dir() else set()
         return self.parse({name: getattr(self, name) for name in kept} | {"source": source}, "--source")
 
 
 def kind_of(source: str) -> str:
     word = source.strip().lower().partition(":")[0]
-    return "rtsp" if word == "rtsps" else word if word in _KEYS and (":" in source or word == "simulated") else "file"
+    return "rtsp" if word == "rtsps" else word if word in KEYS and (":" in source or word == "simulated") else "file"
 
 
 @dataclass(frozen=True)

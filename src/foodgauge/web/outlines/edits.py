@@ -254,7 +254,7 @@ class Sketch:
 
     def clear(self) -> None:
         self._drawn, self._left_out = [], []
-        self._note |= {"is_complete": False, "strokes": []}
+        self._note |= {"is_complete": False, "strokes": [], "marks": []}
 
     def _mine(self, shown: Sequence[Item]) -> list[Item]:
         return [item for item in self._drawn if any(masks.iou(item, one) > 0.8 for one in shown)]

@@ -11,11 +11,15 @@ import numpy as np
 from foodgauge.batch.correcting import item_within
 from foodgauge.core.types import Array, Row
 from foodgauge.files.atomic import write_bytes
+from foodgauge.files.names import folded
 from foodgauge.files.photos import encode, read_photo
-from foodgauge.files.tables import write_table
+from foodgauge.files.tables import columns_of, write_table
 from foodgauge.labels.marks import NOT_FOOD
+from foodgauge.vision import masks
 from foodgauge.web.outlines.seeing import as_shown, see
 from foodgauge.web.projects.project import PHOTOS, Project, plain_name, shown_name
+
+_OF_ITEMS = ("drawn", "left_out", "is_complete", "marks")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class MarkCounts:
     items: int
     kinds: list[str]
     brushed: int
+    waiting: int
+    """Boxes and points."""
 
 
 def _noted(project: Project, *keys: str) -> dict[str, dict[str, Any]]:
@@ -36,17 +42,31 @@ def _noted(project: Project, *keys: str) -> dict[str, dict[str, Any]]:
     }
 
 
+def waiting_marks(note: dict[str, Any]) -> list[dict[str, Any]]:
+    """The boxes and points from another tool, without those whose items have been outlined since."""
+    if note.get("is_complete") or not note.get("marks"):
+        return []
+    outlines = [
+        np.array(line, np.int32)
+        for line in (*(one["outline"] for one in note.get("drawn", [])), *note.get("left_out", []))
+    ]
+    return [mark for mark in note["marks"] if not any(masks.contains(line, tuple(mark["at"])) for line in outlines)]
+
+
 def mark_counts(project: Project) -> MarkCounts:
-    notes = _noted(project, "drawn", "left_out", "is_complete").values()
-    kinds = [one.get("kind", "") for note in notes for one in note.get("drawn", [])]
-    checked = sum(bool(note.get("is_complete")) for note in notes)
-    return MarkCounts(len(notes), checked, len(kinds), sorted(set(kinds) - {""}), len(_noted(project, "strokes")))
+    notes = _noted(project, *_OF_ITEMS).values()
+    waiting = [mark for note in notes for mark in waiting_marks(note)]
+    kinds = [one.get("kind", "") for one in (*waiting, *(one for note in notes for one in note.get("drawn", [])))]
+    kinds = [kind for kind in kinds if folded(kind) != NOT_FOOD]
+    checked = sum(bool(note.get("is_complete") or (note.get("marks") and note.get("has_all_marks"))) for note in notes)
+    brushed = len(_noted(project, "strokes"))
+    return MarkCounts(len(notes), checked, len(kinds), sorted(set(kinds) - {""}), brushed, len(waiting))
 
 
 def write_item_marks(project: Project, sheet: Path) -> Path:
     """The sheet lies one folder below the project's. A finder sees only the region, so it learns only from that."""
     rows: list[Row] = []
-    for index, photo in enumerate(_noted(project, "drawn", "left_out", "is_complete"), 1):
+    for index, (photo, note) in enumerate(_noted(project, *_OF_ITEMS).items(), 1):
         seen, image = see(project, photo), f"../{photo}"
         left, top, width, height = map(round, seen.region or (0, 0, *seen.picture.shape[1::-1]))
         window = np.s_[top : top + height, left : left + width]
@@ -62,9 +82,14 @@ def write_item_marks(project: Project, sheet: Path) -> Path:
             if labels[window].any():
                 write_bytes(path := sheet.parent / "labels" / f"{index}-{number}.png", encode(labels[window], ".png"))
                 rows.append({"image": image, "labels": f"labels/{path.name}", "kind": kind})
+        for mark in waiting_marks(note):
+            x, y = mark["at"][0] - left, mark["at"][1] - top
+            if not seen.region or (0 <= x < width and 0 <= y < height):
+                box = dict(zip(("w_px", "h_px"), mark["size"] or (), strict=False))
+                rows.append({"image": image, "kind": mark["kind"], "x_px": x, "y_px": y, **box})
         if seen.correction.is_complete and not marks:
             rows.append({"image": image, "kind": NOT_FOOD})
-    write_table(sheet, ["image", "labels", "kind"], rows)
+    write_table(sheet, columns_of([dict.fromkeys(["image", "labels", "kind"]), *rows]), rows)
     return sheet
 
 
@@ -85,8 +110,11 @@ def _painted(strokes: list[dict[str, Any]], names: Sequence[str], shape: tuple[i
     labels = np.zeros(shape, np.uint8)
     for stroke in strokes:
         value = names.index(stroke["part"]) + 1 if stroke["part"] in names else 0
-        points = np.array(stroke["points"] + stroke["points"][-1:], np.int32)
-        cv2.polylines(labels, [points], False, value, max(round(2 * stroke["radius"]), 1))
+        if "area" in stroke:
+            cv2.fillPoly(labels, [np.array(stroke["area"], np.int32)], value)
+        else:
+            points = np.array(stroke["points"] + stroke["points"][-1:], np.int32)
+            cv2.polylines(labels, [points], False, value, max(round(2 * stroke["radius"]), 1))
     return labels
 
 

@@ -11,7 +11,8 @@ from foodgauge.vision.draw import PART_COLOURS, contact_sheet
 from foodgauge.web.outlines.browsing import SHOWINGS, Browsing
 from foodgauge.web.outlines.canvas import canvas_picture, columns_to_show, marks_on, picture_key
 from foodgauge.web.outlines.edits import Gesture
-from foodgauge.web.outlines.marks import mark_counts
+from foodgauge.web.outlines.importing import import_sheet
+from foodgauge.web.outlines.marks import mark_counts, waiting_marks
 from foodgauge.web.outlines.seeing import see
 from foodgauge.web.outlines.settings import change_settings, reset_settings, scale_form, scaled, settings_form
 from foodgauge.web.pages.common import TEMPLATES, Answer, Opened, Sent, Shared, file_link, link, render
@@ -47,6 +48,7 @@ def _scene(state: State, project: Project, photo: str) -> Response:
         "recipe": project.recipe_key,
         "picture": link("picture", photo=photo, v=picture_key(project, photo)),
         "strokes": note.get("strokes", []),
+        "waiting": waiting_marks(note),
         "panel": panel.render(project=project, photo=photo, seen=seen, note=note, columns=columns_to_show(seen)),
         **{way: bool(state.editor.history(project, photo, way)) for way in ("undo", "redo")},
     }
@@ -87,6 +89,12 @@ def prepare(state: Shared, project: Opened, photo: str, download: bool = False) 
         "left": left,
         "error": worded(helper.error),
     }
+
+
+@router.post("/sheet-marks")
+def sheet_marks(project: Opened, sent: Sent) -> Answer:
+    said = import_sheet(project, str(sent.get("sheet")), part_names(project))
+    return {"say": worded(said, None, project.folder), "marked": True}
 
 
 @router.post("/settings")

@@ -1,7 +1,9 @@
 """Photos: adding files, the grid of thumbnails, and the camera."""
 
+import contextlib
 import shutil
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Literal
 
 import anyio
@@ -9,6 +11,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
 from foodgauge.core.errors import InputError, PhotoError, counted
+from foodgauge.files import graphs
 from foodgauge.files.atomic import explained
 from foodgauge.files.frames import is_video
 from foodgauge.files.photos import encode
@@ -16,16 +19,19 @@ from foodgauge.runs.store import SUFFIXES as RUN_SUFFIXES
 from foodgauge.vision.draw import fitted
 from foodgauge.web.access import MOST_BYTES, TOO_LARGE
 from foodgauge.web.outlines.browsing import SHOWINGS, Browsing
-from foodgauge.web.outlines.importing import import_outlines
+from foodgauge.web.outlines.importing import hold_marks, import_drop
 from foodgauge.web.outlines.seeing import known_glance, stamp_of, survey, thumbnail
 from foodgauge.web.pages.common import Answer, Opened, Paged, Sent, Shared, link, render
 from foodgauge.web.projects.project import Project, shown_name
-from foodgauge.web.projects.recipes import load_recipe
+from foodgauge.web.projects.recipes import is_recipe, load_recipe
 from foodgauge.web.projects.uploads import Clash, add, add_bytes, arriving
+from foodgauge.web.wording import worded
+from foodgauge.web.work.cameras import KINDS, add_camera, adding_form
 from foodgauge.web.work.teaching import FRAMES
 
 router = APIRouter()
 _EACH = 48
+_Ticket = Annotated[str, Query(pattern=r"^\w{8,40}$")]
 LASTING = {"Cache-Control": "private, max-age=31536000, immutable"}
 """For a picture whose address changes when it does."""
 _drawing = anyio.CapacityLimiter(3)
@@ -77,7 +83,8 @@ async def upload(
     project: Opened,
     name: str,
     size: int,
-    ticket: Annotated[str, Query(pattern=r"^\w{8,40}$")],
+    ticket: _Ticket,
+    drop: _Ticket = "unnamed_drop",
     offset: int = 0,
     to: Literal["photos", "to-predict"] = "photos",
     clash: Clash = "ask",
@@ -87,7 +94,7 @@ async def upload(
     if is_video(name) or name.lower().endswith(RUN_SUFFIXES):
         most, rule = 20 * 10**9, "A video or a run may have up to 20 GB."
     elif name.lower().endswith((".onnx", ".safetensors")):
-        most, rule = 10**9, "A model or a network may have up to 1 GB."
+        most, rule = graphs.MOST_BYTES, "A model or a network may have up to 1 GB."
     if size > most:
         raise InputError(f"{name} is too large. {rule}")
     if not offset and shutil.disk_usage(project.folder).free < size + MOST_BYTES:
@@ -100,15 +107,25 @@ async def upload(
             await anyio.to_thread.run_sync(file.write, data)
         if offset + len(data) < size:
             return {}
-        if draft.suffix == ".toml":
-            said = await anyio.to_thread.run_sync(load_recipe, project, draft, name)
-            draft.unlink()
-            return {"outcome": "loaded", "say": said}
-        if draft.suffix == ".json":
-            imported = await anyio.to_thread.run_sync(import_outlines, project, draft, name)
-            draft.unlink()
-            return imported | {"outcome": "outlined"}
-        return (await anyio.to_thread.run_sync(add, project, name, draft, to, clash))._asdict()
+        return await anyio.to_thread.run_sync(_file_away, project, draft, name, to, clash, drop)
+
+
+def _file_away(project: Project, draft: Path, name: str, to: str, clash: Clash, drop: str) -> Answer:
+    """A recipe is loaded only once the user has agreed that it may `replace` the settings."""
+    if hold_marks(project, draft, name, drop):
+        return {"outcome": "marks"}
+    if not is_recipe(draft):
+        return add(project, name, draft, to, clash)._asdict()
+    answer = {"outcome": "recipe"}
+    if clash == "replace":
+        answer = {"outcome": "loaded", "say": load_recipe(project, draft, name)}
+    draft.unlink()
+    return answer
+
+
+@router.post("/dropped-marks")
+def dropped_marks(project: Opened, drop: _Ticket) -> Answer:
+    return {name: worded(text, None, project.folder) for name, text in import_drop(project, drop).items()}
 
 
 @router.post("/remove-photos")
@@ -121,7 +138,24 @@ def remove_photos(project: Opened, search: str = "", show: str = "", count: int 
 
 @router.get("/camera")
 def camera(request: Request, state: Shared, project: Opened) -> Response:
-    return render(request, "camera", form=state.viewfinder.form({}))
+    adding = {kind: (title, adding_form(kind, {})) for kind, title in KINDS.items()}
+    return render(request, "camera", form=state.viewfinder.form({}), adding=adding)
+
+
+@router.post("/camera/add")
+def add_a_camera(state: Shared, project: Opened, kind: Literal["rtsp", "aravis", "gentl"], sent: Sent) -> Answer:
+    state.require_stopped()
+    source = add_camera(project.equipment, kind, sent)
+    with contextlib.suppress(InputError):  # The viewfinder says why it gives no picture.
+        state.viewfinder.adjust({"source": source})
+    return {"go": "camera"}
+
+
+@router.post("/camera/remove")
+def remove_a_camera(state: Shared, project: Opened, source: str) -> Answer:
+    project.equipment.remove_camera(source)
+    state.viewfinder.close()
+    return {}
 
 
 @router.post("/camera")
@@ -135,7 +169,7 @@ def adjust(request: Request, state: Shared, project: Opened, sent: Sent) -> Answ
 @router.get("/camera/picture")
 def look(state: Shared, project: Opened) -> Response:
     state.require_stopped()
-    picture = state.viewfinder.snapshot(state.viewfinder.chosen["source"])
+    picture = state.viewfinder.snapshot()
     told = ", ".join(f"{name} {value}" for name, value in state.viewfinder.read_back.items())
     headers = {"Cache-Control": "no-store", "X-Settings": told.encode("ascii", "replace").decode()}
     return Response(encode(fitted(picture, 1, 1000), ".jpg", 85), media_type="image/jpeg", headers=headers)
@@ -144,6 +178,6 @@ def look(state: Shared, project: Opened) -> Response:
 @router.post("/camera/take")
 def take(state: Shared, project: Opened, to: Literal["photos", "to-predict"] = "photos") -> Answer:
     state.require_stopped()
-    picture = state.viewfinder.snapshot(state.viewfinder.chosen["source"])
+    picture = state.viewfinder.snapshot()
     added = add_bytes(project, f"photo {datetime.now():%Y-%m-%d %H.%M.%S}.png", encode(picture, ".png"), to)
     return {"say": f"Kept as {shown_name(added.file)}."}

@@ -1,12 +1,14 @@
 """Projects: the list of them, and what is done to a whole one."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, Response
 
 from foodgauge.core.errors import InputError
 from foodgauge.web.pages.common import Answer, Opened, Sent, Shared, file_link, render
 from foodgauge.web.projects.catalogue import FIRST
-from foodgauge.web.projects.uploads import add_demo
+from foodgauge.web.work.demos import DEMOS
 from foodgauge.web.work.exporting import export_project
 
 home, router = APIRouter(), APIRouter()
@@ -24,8 +26,10 @@ def create(state: Shared, sent: Sent) -> Answer:
 
 
 @home.post("/demo")
-def demo(state: Shared) -> Answer:
-    add_demo(project := state.projects.create(state.projects.free_name("Simulated radishes")))
+def demo(state: Shared, job: Literal["mass", "lot", "trial"] = "mass") -> Answer:
+    name, fill = DEMOS[job]
+    project = state.projects.create(state.projects.free_name(name))
+    project.notes.update("project", {"advice": f"These photos are simulated. {fill(project)}"})
     return {"go": f"/p/{project.address}/photos"}
 
 

@@ -25,15 +25,15 @@ router = APIRouter()
 _MAIN = (tables.MEASURE, tables.PREDICT, analyses.SUMMARY, analyses.CERTIFICATE, analyses.COMPARE, analyses.KINETICS)
 _MORE = (tables.EVALUATE, training.STUDY, tables.SHRINKAGE, analyses.VIBRATION, analyses.YIELDS)
 _ELSEWHERE = (training.TRAIN, teaching.TEACH, teaching.TEACH_PARTS, teaching.FRAMES, teaching.CALIBRATE)
-_OFFERS = {offer.name: offer for offer in (*_MAIN, *_MORE, *_ELSEWHERE)}
+OFFERS = {offer.name: offer for offer in (*_MAIN, *_MORE, *_ELSEWHERE)}
 _CROP_PX = 128
 _cropping = anyio.CapacityLimiter(1)
 
 
 def _offer(name: str) -> Offer:
-    if name not in _OFFERS:
+    if name not in OFFERS:
         raise InputError("There is no such page. Choose one above.")
-    return _OFFERS[name]
+    return OFFERS[name]
 
 
 @router.get("/results")

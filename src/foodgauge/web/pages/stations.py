@@ -10,7 +10,10 @@ from fastapi.responses import Response
 
 from foodgauge.api.export import export
 from foodgauge.core.errors import InputError
+from foodgauge.devices.cameras.base import kind_of
+from foodgauge.files.folders import photos_in
 from foodgauge.files.frames import frame_count, read_frames
+from foodgauge.files.photos import read_photo
 from foodgauge.runs.store import Run
 from foodgauge.web.pages.common import Answer, Opened, Sent, Shared, file_link, link, render
 from foodgauge.web.projects.project import PHOTOS, Project
@@ -85,7 +88,7 @@ def station(request: Request, project: Opened, name: str) -> Response:
 def change(state: Shared, project: Opened, name: str, sent: Sent) -> Answer:
     draft = StationDraft(project, name)
     is_other = draft.saved.get("camera.source") != sent.get("camera.source", draft.saved.get("camera.source"))
-    project.notes.update(f"station {name}", sent)
+    draft.save(sent)
     return look(state, project, name) if is_other and draft.is_belt and sent["camera.source"] else {}
 
 
@@ -94,11 +97,17 @@ def look(state: Shared, project: Opened, name: str) -> Answer:
     """Keep a picture to drag on. In a video, the belt is then found."""
     draft = StationDraft(project, name)
     values = draft.form.values
-    if not (source := values.get("camera.source", "")).startswith("videos/"):
+    if not (source := values.get("camera.source")):
+        raise InputError("Choose a video or a camera first.")
+    if kind_of(source) != "file":
         state.require_stopped()
-        draft.keep_picture(source, state.viewfinder.snapshot(source))
-        state.viewfinder.close()
+        draft.keep_picture(source, state.viewfinder.still(draft.camera(state.viewfinder.chosen)))
         return {}
+    if not source.startswith("videos/"):
+        (project.folder / source).mkdir(exist_ok=True)
+        if photos := list(photos_in(project.folder / source)):
+            draft.keep_picture(source, read_photo(max(photos, key=lambda photo: photo.stat().st_mtime)))
+        return {} if photos else {"say": "No photo has arrived in that folder yet."}
     video = project.path(source)
     if not (frames := dict(read_frames(video, {0, min(frame_count(video) // 2, _FRAME_WITHIN)}))):
         raise InputError(f"{video.name} has no frame that can be read. Save it as MP4.")
@@ -115,7 +124,7 @@ def _file(request: Request, state: State, project: Project, name: str, sent: Sen
     if not name and state.given:
         return state.given.file, {}
     draft = StationDraft(project, name)
-    project.notes.update(f"station {name}", draft.saved | sent)
+    draft.save(sent)
     request.state.labels = labels = draft.form.labels | {"belt.line_at": "Counting line", "belt.region": "Region"}
     if (last := state.jobs.get(project.address)) and last.page == "station":
         state.require_idle(project)
@@ -162,7 +171,7 @@ def export_run(
     project: Opened,
     file: str,
     suffix: Literal[".xlsx", ".csv", ".jpg", ".geojson"],
-    table: Literal["", "events", "slices", "readings"] = "",
+    table: Literal["", "items", "events", "slices", "readings"] = "",
 ) -> Answer:
     path = project.path(file, "runs")
     target = project.folder / "exports" / (f"{path.stem} {table}".strip() + suffix)

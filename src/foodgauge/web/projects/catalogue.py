@@ -11,6 +11,7 @@ from pathlib import Path
 from foodgauge.core.errors import InputError
 from foodgauge.files.atomic import explained
 from foodgauge.files.names import folded
+from foodgauge.web.projects.equipment import Equipment
 from foodgauge.web.projects.notes import Notes
 from foodgauge.web.projects.project import FOLDERS, PHOTOS, Project, free_path, plain_name
 from foodgauge.web.projects.upgrade import upgrade
@@ -22,11 +23,12 @@ _LEAVING_S = 60.0
 
 
 class Catalogue:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, scheduler: str | None = None) -> None:
         self.folder, self._lock, self._open = folder.resolve(), threading.RLock(), dict[str, Project]()
         self._use, self._users, self._leaving = threading.Condition(), Counter[str](), set[str]()
         with explained(folder):
             (self.folder / "projects").mkdir(parents=True, exist_ok=True)
+        self.equipment = Equipment(self.folder, scheduler)
 
     @property
     def folders(self) -> dict[str, Path]:
@@ -42,7 +44,7 @@ class Catalogue:
             if address not in self._open:
                 if address not in self.folders:
                     raise InputError(_NONE)
-                upgrade(project := Project(self.folders[address], address, self.teacher))
+                upgrade(project := Project(self.folders[address], address, self.equipment))
                 self._open[address] = project
             return self._open[address]
 
@@ -59,10 +61,6 @@ class Catalogue:
             with self._use:
                 self._users -= Counter([address])
                 self._use.notify_all()
-
-    def teacher(self) -> Path | None:
-        """Where a computer without internet has the files of the networks that teach."""
-        return self.folder / "teacher" if (self.folder / "teacher").is_dir() else None
 
     def first(self) -> Project:
         (self.folder / PHOTOS).mkdir(exist_ok=True)

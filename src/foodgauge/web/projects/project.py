@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -22,10 +21,13 @@ from foodgauge.files.frames import VIDEOS
 from foodgauge.files.recipes import recipe_from
 from foodgauge.files.settings import read_settings
 from foodgauge.runs.store import SUFFIXES as RUN_SUFFIXES
+from foodgauge.web.projects.equipment import Equipment
 from foodgauge.web.projects.notes import Notes
 
 PHOTOS, TO_PREDICT = "photos", "to-predict"
 """The folders of photos. Nothing is ever learnt from the second."""
+INCOMING = "incoming"
+"""The folder that a station can watch for new photos."""
 FILES = {
     "sheets": grids.SUFFIXES,
     "videos": VIDEOS,
@@ -35,10 +37,13 @@ FILES = {
     "networks": (".onnx",),
     "weights": (".safetensors",),
     "logs": (".nmea", ".log"),
+    "certificates": (".pem", ".crt"),
+    "limits": (".toml",),
     "runs": RUN_SUFFIXES,
 }
 """The other folders of files that can be added, with their endings."""
 FOLDERS = (PHOTOS, TO_PREDICT, *FILES, "stations", "results", "exports")
+_MOST_FOLDERS = 8
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)", re.I)
 """The names that Windows keeps for its devices, with any ending."""
 
@@ -48,6 +53,12 @@ def plain_name(name: str) -> str:
     plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1]).strip(". ")
     plain = plain.encode("utf-8", "replace")[-150:].decode(errors="ignore").lstrip(". ") or "file"
     return f"_{plain}" if _DEVICE.match(plain) else plain
+
+
+def plain_parts(path: str) -> list[str]:
+    """The folders and the name of a dropped file, of which none leads upward or is hidden."""
+    parts = [plain_name(part) for part in re.split(r"[/\\]", path) if part.strip(". ")] or ["file"]
+    return [re.sub("^__+", "_", folder) for folder in parts[:-1][-_MOST_FOLDERS:]] + parts[-1:]
 
 
 def shown_name(file: str) -> str:
@@ -66,14 +77,15 @@ def free_path(path: Path) -> Path:
 
 
 class Project:
-    def __init__(self, folder: Path, address: str, teacher: Callable[[], Path | None] = lambda: None) -> None:
-        self.teacher = teacher
+    def __init__(self, folder: Path, address: str, equipment: Equipment) -> None:
+        self.equipment = equipment
         self.folder, self.address, self.cache = folder.resolve(), address, folder.resolve() / ".cache"
         with explained(folder):
             for name in (*FOLDERS, ".cache"):
                 (self.folder / name).mkdir(parents=True, exist_ok=True)
             for unfinished in self.cache.glob("upload-*"):
                 unfinished.unlink()
+            shutil.rmtree(self.cache / "marks", ignore_errors=True)
         self.notes, self.glances = Notes(self.folder / "notes.sqlite"), Notes(self.cache / "glances.sqlite")
         self.lock, self._recipe_file = self.notes.lock, self.folder / "recipe.toml"
         self._take(read_settings(self._recipe_file) if self._recipe_file.exists() else {})
@@ -137,6 +149,11 @@ class Project:
     def has_outlines(self) -> bool:
         """Whether any were corrected."""
         return any(self.correction(photo).has_outlines for photo in self.notes.about("photo"))
+
+    @property
+    def simulated_note(self) -> str:
+        """That of the photos of a demo, which whatever is made of them carries."""
+        return next((str(note["note"]) for note in self.notes.about("photo").values() if note.get("note")), "")
 
     def correction(self, photo: str) -> Correction:
         note = self.notes[f"photo {photo}"]

@@ -43,6 +43,11 @@ def recipe_for_task(project: Project, scratch: Path, **changes: Any) -> Path:
     return path
 
 
+def is_recipe(path: Path) -> bool:
+    """The other files in TOML are the limits of a lot."""
+    return path.suffix == ".toml" and "limit" not in read_settings(path)
+
+
 def load_recipe(project: Project, path: Path, name: str) -> str:
     """In place of the project's settings. The files that it names must be in the project. Returns what was done."""
     settings, stem = read_settings(path), Path(plain_name(name)).stem

@@ -2,8 +2,8 @@
 
 import filecmp
 import json
-import re
 import secrets
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +13,10 @@ import cv2
 import numpy as np
 from google.protobuf.message import Message
 
-from foodgauge.batch.executor import mapped
 from foodgauge.core.clock import now
 from foodgauge.core.errors import InputError, PhotoError
 from foodgauge.core.taught import FinderCard, PartsCard
 from foodgauge.core.types import Array
-from foodgauge.files import tables
 from foodgauge.files.atomic import explained
 from foodgauge.files.folders import is_photo
 from foodgauge.files.frames import frame_count
@@ -28,13 +26,12 @@ from foodgauge.files.nmea import read_fixes
 from foodgauge.files.photos import RAW, read_photo
 from foodgauge.model.file import ModelFile
 from foodgauge.runs.store import Run
-from foodgauge.simulate.photos import MM_PER_PX, NOTE, radish_photo
+from foodgauge.trials.specification import Specification
 from foodgauge.vision import masks
-from foodgauge.web.projects.project import FILES, PHOTOS, Project, free_path, plain_name
+from foodgauge.web.projects.project import FILES, PHOTOS, Project, free_path, plain_name, plain_parts
 
 Clash = Literal["ask", "replace", "both"]
 """What to do where another file has the name."""
-_DEMO_PHOTOS, _MOST_FOLDERS = 24, 8
 _SAME_VIEW = 0.97
 """Two photos whose sketches correlate so well have their items in the same places."""
 
@@ -67,10 +64,9 @@ def add_bytes(project: Project, name: str, data: bytes, photos: str = PHOTOS) ->
 
 def add(project: Project, name: str, draft: Path, photos: str, clash: Clash) -> Added:
     """Move a draft to its place. A photo keeps the folders in its `name`, and goes into the folder `photos`."""
-    *folders, last = [plain_name(part) for part in re.split(r"[/\\]", name) if part.strip(". ")] or ["file"]
+    *folders, last = plain_parts(name)
     if is_photo(last):
         read_photo(draft, name)
-        folders = [re.sub("^__+", "_", folder) for folder in folders[-_MOST_FOLDERS:]]  # or they would be hidden
         path = project.folder.joinpath(photos, *folders, last)
     else:
         path = project.folder / _folder_for(draft, last) / last
@@ -79,7 +75,7 @@ def add(project: Project, name: str, draft: Path, photos: str, clash: Clash) -> 
             draft.unlink()
             return Added(project.file_of(path), "same")
         outcome: Literal["added", "renamed", "replaced"] = "added"
-        is_replaceable = path.is_file() and (is_photo(last) or path.parent.name in ("sheets", "videos"))
+        is_replaceable = path.is_file() and (is_photo(last) or path.parent.name in ("sheets", "videos", "limits"))
         if is_replaceable and clash == "ask":
             draft.unlink()
             return Added(project.file_of(path), "clash")
@@ -93,15 +89,6 @@ def add(project: Project, name: str, draft: Path, photos: str, clash: Clash) -> 
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
     return Added(project.file_of(path), outcome)
-
-
-def add_demo(project: Project) -> None:
-    rows = []
-    for photo, row in mapped(radish_photo, range(1, _DEMO_PHOTOS + 1), _DEMO_PHOTOS):
-        rows.append({"image": Path(add_bytes(project, f"simulated-{row['item']}.jpg", photo).file).name, **row})
-    add_bytes(project, "simulated-radishes.csv", tables.csv_bytes(list(rows[0]), rows))
-    project.notes.replace({f"photo {photo}": {"note": NOTE} for photo in project.photos()})
-    project.change_recipe(calibration={"mm_per_px": MM_PER_PX})
 
 
 def _folder_for(draft: Path, name: str) -> str:
@@ -120,11 +107,24 @@ def _folder_for(draft: Path, name: str) -> str:
     elif folder == "logs":
         if not read_fixes(draft, now()):
             raise InputError(f"{name} is no log of a GPS receiver, or it has no fix. Save any other log as CSV.")
+    elif folder == "limits":
+        Specification.read(draft)
+    elif folder == "certificates":
+        _check_certificate(draft, name)
     elif folder == "videos":
         frame_count(draft)
     else:
         read_grids(draft)
     return folder
+
+
+def _check_certificate(draft: Path, name: str) -> None:
+    if b"PRIVATE KEY" in draft.read_bytes():
+        raise InputError(f"{name} holds a private key, which must not lie in a project. Give only the certificate.")
+    try:
+        ssl.create_default_context(cafile=draft)
+    except ssl.SSLError:
+        raise InputError(f"{name} is no certificate. Give that of the authority, in the format PEM.") from None
 
 
 def _kind_of_graph(draft: Path, name: str) -> str:

@@ -206,6 +206,7 @@ async function post(button, url, values, form) {
       if (answer.go ?? go) return location.assign(answer.go ?? go);
       if (!answer.stay) form?.closest("dialog")?.close();
       if (answer.job) emit("started", answer.job);
+      if (answer.marked) emit("marked");
       if (answer.download) make("a", { href: answer.download, download: "" }).click();
       if (answer.say) toast(answer.say);
       if (answer.warn) toast(answer.warn, "warning");

@@ -12,7 +12,7 @@ function belt() {
   const { width, height } = $("#belt").viewBox.baseVal;
   const typed = SIDES.map((name) => parseInt(control(name).value));
   const [x, y, w, h] = typed.some(isNaN) ? [0, 0, width, height] : typed;
-  const angle = ((DEGREES[control("belt.direction").value] ?? control("belt.direction").value) * Math.PI) / 180;
+  const angle = ((DEGREES[control("belt.direction").value] ?? (parseFloat(control("degrees")?.value.replace(",", ".")) || 0)) * Math.PI) / 180;
   const along = [Math.cos(angle), -Math.sin(angle)];
   const corners = [[x, y], [x + w, y], [x + w, y + h], [x, y + h]];
   const places = corners.map((corner) => dot(corner, along));

@@ -21,9 +21,16 @@ const box = ([[x1, y1], [x2, y2]]) => ({ x: Math.min(x1, x2), y: Math.min(y1, y2
 const ends = (points) => [points[0], points.at(-1)];
 const radius = () => $("#size").value * stage.unit;
 
-function stroke({ part, radius, points }) {
-  const style = `stroke: ${colours().get(part) ?? "#000"}; stroke-width: ${2 * radius}`;
-  return shape("polyline", { class: "stroke", points: [...points, points.at(-1)], style });
+function stroke({ part, radius, points, area }) {
+  const colour = colours().get(part) ?? "#000";
+  if (area) return shape("polygon", { points: area, style: `stroke: none; fill: ${colour}; fill-rule: evenodd` });
+  return shape("polyline", { class: "stroke", points: [...points, points.at(-1)], style: `stroke: ${colour}; stroke-width: ${2 * radius}` });
+}
+
+// A box or a point from another tool.
+function waiting({ at: [x, y], size }) {
+  if (!size) return shape("polyline", { class: "drawn point", points: [[x, y], [x, y]] });
+  return shape("rect", { class: "drawn box", x: x - size[0] / 2, y: y - size[1] / 2, width: size[0], height: size[1] });
 }
 
 function sketch(points) {
@@ -70,6 +77,7 @@ function draw(scene, isClick = false) {
     ...scene.references.map((points) => shape("polygon", { class: "region", points })),
     ...scene.left_out.map((points) => shape("polygon", { class: "left-out", points })),
     ...scene.items.map((item) => shape("polygon", { class: `item ${item.drawn ? "drawn" : ""} ${item.flags ? "flagged" : ""}`, points: item.outline })),
+    ...scene.waiting.map(waiting),
     ...scene.items.slice(0, 500).map(({ at: [x, y], kind }, index) => shape("text", { x, y }, `${index + 1} ${kind}`)),
   );
   if (picture.firstChild.getAttribute("href") !== scene.picture) picture.firstChild.setAttribute("href", scene.picture);
@@ -186,6 +194,8 @@ document.addEventListener("redrawn", () => {
   const photo = shown?.photo;
   if (photo) inTurn(() => call(`scene?${new URLSearchParams({ photo })}`, undefined, "GET").then((scene) => shown?.photo === photo && draw(scene), () => {}));
 });
+
+document.addEventListener("marked", () => ahead.clear());
 
 document.addEventListener("keydown", (event) => {
   if ($("dialog[open]") || $("#all").disabled || event.target.matches("input:not([type=radio], [type=checkbox]), select")) return;

@@ -1,5 +1,5 @@
 // Files and whole folders, dropped anywhere or picked.
-import { $, ask, call, query, refresh, toast } from "./app.js";
+import { $, ask, call, emit, query, refresh, toast } from "./app.js";
 
 const PIECE = 32e6;
 const AT_ONCE = 3;
@@ -11,22 +11,24 @@ let isBusy = false;
 const some = (names) => names.slice(0, 5).join(", ") + (names.length > 5 ? `, and ${names.length - 5} more` : "");
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-async function send({ name, file }, to, clash) {
-  const ticket = crypto.getRandomValues(new Uint32Array(3)).join("").padEnd(8, "0");
+const newTicket = () => crypto.getRandomValues(new Uint32Array(3)).join("").padEnd(8, "0");
+
+async function send({ name, file }, place, clash) {
+  const ticket = newTicket();
   for (let offset = 0; ; offset += PIECE) {
-    const address = `upload?${new URLSearchParams({ name, size: file.size, ticket, offset, to, clash })}`;
+    const address = `upload?${new URLSearchParams({ name, size: file.size, ticket, offset, clash, ...place })}`;
     const answer = await call(address, file.slice(offset, offset + PIECE), "PUT");
     if (offset + PIECE >= file.size) return answer;
   }
 }
 
-async function sendAll(files, to, clash) {
+async function sendAll(files, place, clash) {
   const [left, results] = [[...files], []];
   async function next() {
     for (let one; (one = left.shift()); ) {
       $("#adding span").textContent = `Adding ${results.length + 1} of ${files.length}. Keep this page open.`;
       Object.assign($("#adding progress"), { max: files.length, value: results.length });
-      results.push({ one, ...(await send(one, to, clash).catch((error) => ({ outcome: "refused", error }))) });
+      results.push({ one, ...(await send(one, place, clash).catch((error) => ({ outcome: "refused", error }))) });
     }
   }
   await Promise.all(Array.from({ length: AT_ONCE }, next));
@@ -36,21 +38,21 @@ async function sendAll(files, to, clash) {
 async function add(files, to) {
   files = files.filter(({ name }) => !JUNK.test(name));
   if (!files.length) return toast("There is no file in that.", "warning");
-  const isRecipe = ({ name }) => /\.toml$/i.test(name);
-  const isMarks = ({ name }) => /\.json$/i.test(name);
+  const place = { to, drop: newTicket() };
   const having = (outcome) => results.filter((result) => result.outcome === outcome);
   const names = (outcome) => some(having(outcome).map(({ one }) => one.name));
   $("#adding").hidden = false;
-  let results = await sendAll(files.filter((one) => !isRecipe(one) && !isMarks(one)), to, "ask");
+  let results = await sendAll(files, place, "ask");
   if (having("clash").length) {
     const answer = await ask(`The project has another ${names("clash")}`, REPLACING, ["Keep both", "Replace"]);
-    const again = answer ? await sendAll(having("clash").map(({ one }) => one), to, answer === "Replace" ? "replace" : "both") : [];
+    const again = answer ? await sendAll(having("clash").map(({ one }) => one), place, answer === "Replace" ? "replace" : "both") : [];
     results = [...results, ...again];
   }
-  results.push(...(await sendAll(files.filter(isMarks), to, "ask"))); // These need their photos.
-  for (const one of files.filter(isRecipe)) {
+  const failed = (error) => ({ warn: error.message });
+  const marks = having("marks").length ? await call(`dropped-marks?drop=${place.drop}`).catch(failed) : {};
+  for (const { one } of having("recipe")) {
     const why = "It takes the place of this project's settings, scale and region.";
-    if (await ask(`Load the recipe ${one.name}?`, why, ["Load it"])) results.push(...(await sendAll([one], to, "ask")));
+    if (await ask(`Load the recipe ${one.name}?`, why, ["Load it"])) results.push(...(await sendAll([one], place, "replace")));
   }
   $("#adding").hidden = true;
   const told = [
@@ -58,15 +60,16 @@ async function add(files, to) {
     having("replaced").length && `Replaced: ${names("replaced")}.`,
     having("renamed").length && `Kept apart as ${some(having("renamed").map(({ file }) => file.replace(/^.*?\//, "")))}.`,
     having("same").length && `Here already: ${names("same")}.`,
-    having("outlined").length && `Outlines were taken for ${counted(having("outlined").reduce((sum, { photos }) => sum + photos, 0), "photo")}.`,
-    ...having("outlined").map(({ say }) => say).filter(Boolean).slice(0, 6),
+    marks.say,
     ...having("loaded").map(({ say }) => say),
   ].filter(Boolean);
   const refused = having("refused").map(({ one, error }) => (error.isGone ? `${one.name} did not arrive.` : error.message));
+  if (marks.say) emit("marked");
   await refresh();
   const [form, last] = [$("[data-shows-added]"), results.findLast(({ file, outcome }) => file?.startsWith(to) && outcome !== "clash")];
   if (form && last) (form.elements[form.dataset.showsAdded].value = last.file), await query(form);
   if (told.length) toast(told.join("\n"));
+  if (marks.warn) toast(marks.warn, "error");
   if (refused.length) toast([`${counted(refused.length, "file")} not added:`, ...refused.slice(0, 6)].join("\n"), "error");
 }
 

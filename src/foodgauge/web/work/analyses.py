@@ -1,5 +1,6 @@
 """The offers that make a report from a table, a sheet or a run."""
 
+import shutil
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -7,17 +8,21 @@ from typing import Any
 
 import tomlkit
 
-from foodgauge.core.errors import InputError
+from foodgauge.core.errors import InputError, listing
 from foodgauge.drying.kinetics import SHAPES
+from foodgauge.files.atomic import write_text
 from foodgauge.files.names import key
-from foodgauge.trials.table import FILE, Tables
+from foodgauge.trials.design import DIFFERENCES, ROW
+from foodgauge.trials.specification import Specification
+from foodgauge.trials.table import FILE, INDICES, LAB, Tables
+from foodgauge.trials.times import EXIF
 from foodgauge.web.forms import Form, nested
-from foodgauge.web.projects.project import Project, shown_name
+from foodgauge.web.projects.project import Project, free_path, plain_name, shown_name
 from foodgauge.web.projects.sheets import column_names, reaches_outside, with_own_photos
 from foodgauge.web.work import tasks
 from foodgauge.web.work.offers import Offer, Order
 from foodgauge.web.work.results import result_in, table_choices
-from foodgauge.web.work.training import ask_tab
+from foodgauge.web.work.training import ask_more, ask_tab
 
 _PLACES = ("number", "x_px", "y_px", "flags", "model_id", "pieces", "mm_per_px")
 _FIGURES = {
@@ -35,7 +40,15 @@ _OTHER_LIMITS = {
 }
 _LOGGED = {"mass": "Mass", "ratio": "Moisture ratio", "moisture_db": "Moisture, dry basis"}
 _LOGGED |= {"moisture_wb": "Moisture, wet basis"}
-_MOST_LIMITS = 12
+_OF_CERTIFICATE = {
+    "date": "Date",
+    "note": "Note",
+    "confidence_pct": "Confidence (%)",
+    "broken_below": "A broken grain is below this share of a whole one",
+    "most_left_out_pct": "Most items left out (%)",
+}
+_ENDS = (("min", "At least"), ("max", "At most"))
+_MOST_LIMITS, _MOST_CLASSES = 12, 6
 
 
 def _ask_table(project: Project, form: Form) -> tuple[list[str], list[str]]:
@@ -46,6 +59,9 @@ def _ask_table(project: Project, form: Form) -> tuple[list[str], list[str]]:
     if table.startswith("results/"):
         form.warning = result_in(project, table.split("/")[1]).facts.get("warning", "")
     tab = ask_tab(project, form, table) if table.startswith("sheets/") else None
+    form.section, form.scope = "Several tables", table
+    _ask_more_tables(project, form)
+    form.section = form.scope = ""
     source = Tables(project.path(table), tab=tab or None)
     columns = [name for name in source.columns if name not in _PLACES]
     own = source.columns[: source.columns.index("flags")] if {"flags", "x_px"} <= {*source.columns} else columns
@@ -53,59 +69,91 @@ def _ask_table(project: Project, form: Form) -> tuple[list[str], list[str]]:
     return [name for name in columns if source.is_numeric(name)], labels
 
 
-def _table_and_facts(
+def _tables_and_facts(
     project: Project, options: dict[str, Any], title: str, scratch: Path
-) -> tuple[str, dict[str, Any]]:
-    table = options.pop("table")
-    if table.startswith("results/"):
-        facts = result_in(project, table.split("/")[1]).facts
-        return table, {"title": f"{title}: {facts['title']}", "warning": facts.get("warning", "")}
-    facts = {"title": f"{title}: {shown_name(table)}"}
-    if table.startswith("sheets/") and reaches_outside(project, table):
-        table = project.file_of(
-            with_own_photos(
-                project, project.path(table), scratch / f"{Path(table).stem}.xlsx", "", options.pop("tab", None)
+) -> tuple[list[str], dict[str, Any]]:
+    """A sheet that names photos outside the project is replaced by a copy that does not."""
+    tables = [options.pop("table"), *options.pop("more", ())]
+    kept = {table: result_in(project, table.split("/")[1]).facts for table in tables if table.startswith("results/")}
+    names = [kept[table]["title"] if table in kept else shown_name(table) for table in tables]
+    warnings = dict.fromkeys(filter(None, (facts.get("warning") for facts in kept.values())))
+    if any(table.startswith("sheets/") and reaches_outside(project, table) for table in tables):
+        tab = options.pop("tab", None)
+        for index, table in enumerate(tables):
+            if table.startswith("sheets/"):
+                copy = free_path(scratch / f"{Path(table).stem}.xlsx")
+                tables[index] = project.file_of(with_own_photos(project, project.path(table), copy, "", tab))
+    if len(kept) > 1:  # Each is called table.csv, and a report tells tables apart by their names.
+        for index, (table, name) in enumerate(zip(tables, names, strict=True)):
+            if table in kept:
+                copy = free_path(scratch / plain_name(f"{name.replace('/', ' ')}.csv"))
+                tables[index] = project.file_of(shutil.copy(project.path(table), copy))
+    note = next(filter(None, (facts.get("note") for facts in kept.values())), "")
+    return tables, {"title": f"{title}: {listing(names, 2)}", "warning": " ".join(warnings), "note": note}
+
+
+def _ask_more_tables(project: Project, form: Form) -> None:
+    first = form.values["table"]
+    alike = (
+        project.choices(first.partition("/")[0]) if first.startswith(("sheets/", "runs/")) else table_choices(project)
+    )
+    ask_more(form, "Also these tables", alike, first)
+
+
+def _groups(form: Form, labels: list[str]) -> dict[str, str]:
+    return {name: name for name in labels} | ({FILE: "Each table"} if form.values.get("more") else {})
+
+
+def _ask_figures(form: Form, numbers: list[str], labels: list[str]) -> None:
+    form.several("of", "Columns to describe", numbers, hint="Without any: what was predicted, and the main sizes.")
+    form.switch("broken", "Count broken grains")
+    for number in range(1, _MOST_CLASSES + 1):
+        name, label = f"classes.{number}", "Shares of" if number == 1 else f"Shares of ({number})"
+        if not (
+            column := form.choice(f"{name}.of", label, [*dict.fromkeys([*labels, *numbers])], blank="Nothing more")
+        ):
+            break
+        if column in numbers:
+            form.numbers(
+                f"{name}.edges", f"Edges of the classes of {column}", "Such as 4; 6 for below 4, 4 to 6, and above."
             )
-        )
-    return table, facts
-
-
-def _ask_classes(form: Form, numbers: list[str], labels: list[str]) -> None:
-    column = form.choice("class_column", "Shares of", [*dict.fromkeys([*labels, *numbers])], blank="Nothing more")
-    if column in numbers:
-        form.numbers("edges", "Edges of the classes", "Such as 4; 6 for below 4, 4 to 6, and above.")
     form.number_or("sample_mass_g", "Mass of the sample (g)", [name for name in labels if name in numbers])
 
 
 def _with_classes(options: dict[str, Any]) -> dict[str, Any]:
-    edges = ",".join(f"{edge:.10g}" for edge in options.pop("edges", []))
-    if column := options.pop("class_column", ""):
-        options["classes"] = [f"{column}:{edges}" if edges else column]
-    return options
+    options, classes = nested(options), []
+    for one in options.get("classes", {}).values():
+        edges = ",".join(f"{edge:.10g}" for edge in one.get("edges", []))
+        classes.append(f"{one['of']}:{edges}" if edges else one["of"])
+    return options | {"classes": classes}
 
 
 def _fill_summary(project: Project, form: Form) -> None:
     numbers, labels = _ask_table(project, form)
-    form.several("by", "Groups by", labels, hint="Without any, each photo is a group.")
+    form.several("by", "Groups by", _groups(form, labels), hint="Without any, each photo or run is a group.")
     form.section = "More choices"
-    form.several("of", "Columns to describe", numbers, hint="Without any: what was predicted, and the main sizes.")
-    form.switch("broken", "Count broken grains")
-    _ask_classes(form, numbers, labels)
-    if form.values["table"].startswith("runs/"):
-        _ask_more(form, "Also a row for each of these", project.choices("runs"))
+    _ask_figures(form, numbers, labels)
 
 
 def _order_summary(project: Project, options: dict[str, Any]) -> Order:
-    table, facts = _table_and_facts(project, options, "Summary", project.scratch())
-    if "more" in options:
-        options["by"] = [FILE, *options.get("by", ())]
-    return Order(
-        partial(tasks.summary, facts=facts, tables=[table, *options.pop("more", ())], options=_with_classes(options))
-    )
+    tables, facts = _tables_and_facts(project, options, "Summary", project.scratch())
+    return Order(partial(tasks.summary, facts=facts, tables=tables, options=_with_classes(options)))
 
 
 def _fill_certificate(project: Project, form: Form) -> None:
     numbers, labels = _ask_table(project, form)
+    hint, files = "A file of limits (.toml) can be dropped here.", project.choices("limits")
+    is_typed = not form.choice("limits_file", "Limits", files, next(iter(files), None), hint, blank="Type them below")
+    if is_typed:
+        _ask_limits(form, numbers)
+    form.section = "More choices"
+    form.several("by", "Lots by", _groups(form, labels), hint="Without any, all photos are one lot.")
+    if is_typed:
+        form.file_keys("spec.", Specification, _OF_CERTIFICATE)
+    _ask_figures(form, numbers, labels)
+
+
+def _ask_limits(form: Form, numbers: list[str]) -> None:
     form.text("spec.lot", "Lot")
     form.text("spec.product", "Product")
     limited = {name: name for name in numbers} | _OTHER_LIMITS | {"other": "Another column of a summary"}
@@ -120,44 +168,47 @@ def _fill_certificate(project: Project, form: Form) -> None:
         ends = [form.number(f"{name}.{end}", f"{word} (limit {number})", least=None) for end, word in _ENDS]
         if ends == [None, None]:
             form.obstacle = f"Give limit {number} a least or a most value."
-    form.section = "More choices"
-    form.several("by", "Lots by", labels, hint="Without any, all photos are one lot.")
-    form.number("spec.confidence_pct", "Confidence (%)", 95, needed=True)
-    form.text("spec.note", "Note")
-    _ask_classes(form, numbers, labels)
-
-
-_ENDS = (("min", "At least"), ("max", "At most"))
 
 
 def _order_certificate(project: Project, options: dict[str, Any]) -> Order:
-    options = _with_classes(nested(options))
-    table, facts = _table_and_facts(project, options, "Certificate", scratch := project.scratch())
-    limits = list(options.pop("limits").values())
-    for limit in limits:
-        limit["of"] = "_".join(filter(None, [limit.pop("column", limit["of"]), limit.pop("figure", "")]))
-    (scratch / "Limits.toml").write_text(tomlkit.dumps(options["spec"] | {"limit": limits}), encoding="utf-8")
-    return Order(partial(tasks.summary, facts=facts, tables=[table], options=options | {"spec": ".work/Limits.toml"}))
+    options = _with_classes(options)
+    tables, facts = _tables_and_facts(project, options, "Certificate", scratch := project.scratch())
+    if not (file := options.pop("limits_file", "")):
+        limits = list(options.pop("limits").values())
+        for limit in limits:
+            limit["of"] = "_".join(filter(None, [limit.pop("column", limit["of"]), limit.pop("figure", "")]))
+        write_text(path := scratch / "Limits.toml", tomlkit.dumps(options.get("spec", {}) | {"limit": limits}))
+        file = project.file_of(path)
+    return Order(partial(tasks.summary, facts=facts, tables=tables, options=options | {"spec": file}))
 
 
 def _fill_comparison(project: Project, form: Form) -> None:
     numbers, labels = _ask_table(project, form)
-    form.choice("of", "Compare", numbers, hint=" ", blank="Choose a column", needed=True)
+    computed = [name for name in (*INDICES, *DIFFERENCES) if name not in numbers] if {*LAB} <= {*numbers} else []
+    compared = [form.choice("of", "Compare", [*numbers, *computed], hint=" ", blank="Choose a column", needed=True)]
     hint = "To have them as columns, give “Measure” a sheet or a pattern of the names."
-    form.several("by", "Treatments", [name for name in labels if name not in ("image", form.values["of"])], hint=hint)
-    form.choice(
-        "unit", "Replicates", {name: name for name in labels} | {"row": "Each row"}, hint=" ", blank="Each photo"
+    form.several(
+        "by", "Treatments", _groups(form, [name for name in labels if name not in ("image", *compared)]), hint=hint
     )
-    times = {name: name for name in labels if name != "image"} | ({"exif": "When taken"} if "image" in labels else {})
+    units = {name: name for name in labels} | {ROW: "Each row"}
+    unit = form.choice("unit", "Replicates", units, hint=" ", blank="Each photo")
+    times = {name: name for name in labels if name != "image"} | ({EXIF: "When taken"} if "image" in labels else {})
     if form.choice("time", "Time", times, hint=" ", blank="None"):
         form.number("limit", "Spoilt at", hint="It gives the shelf life.", least=None)
+    form.section = "More choices"
+    others = [name for name in (*numbers, *computed) if name not in compared]
+    form.several("also_of", "Also compare", others, hint="Each column is analysed separately.")
+    if unit not in ("", ROW):
+        form.several("also_unit", "More columns of a replicate", [name for name in labels if name != unit])
 
 
 def _order_report(verb: str, title: str, project: Project, options: dict[str, Any]) -> Order:
-    table, facts = _table_and_facts(project, options, title, project.scratch())
+    tables, facts = _tables_and_facts(project, options, title, project.scratch())
     if "logged" in options:
         options[options.pop("logged")] = options.pop("column")
-    inputs = [table, *options.pop("more")] if "more" in options else table
+    for name in (name for name in ("of", "unit") if f"also_{name}" in options):
+        options[name] = [options[name], *options.pop(f"also_{name}")]
+    inputs = tables if len(tables) > 1 else tables[0]
     return Order(partial(tasks.report, facts=facts, verb=verb, arguments=[inputs], options=options))
 
 
@@ -170,12 +221,6 @@ def _ask_sheet(
     if not source.startswith("sheets/"):
         return []
     return column_names(project, source, ask_tab(project, form, source) if has_tabs else None)
-
-
-def _ask_more(form: Form, label: str, sources: Mapping[str, str]) -> None:
-    if others := {file: name for file, name in sources.items() if file != form.values["table"]}:
-        form.section = "Several files"
-        form.several("more", label, others, hint="They must have the same columns.")
 
 
 def _fill_kinetics(project: Project, form: Form) -> None:
@@ -202,7 +247,8 @@ def _fill_kinetics(project: Project, form: Form) -> None:
     if columns:
         form.choice("temperature", "Temperature", columns, blank="None")
         form.several("by", "Conditions", columns)
-    _ask_more(form, "Fit these with it", project.choices("sheets" if columns else "runs"))
+    form.section = "Several files"
+    ask_more(form, "Fit these with it", project.choices("sheets" if columns else "runs"), form.scope)
 
 
 def _fill_vibration(project: Project, form: Form) -> None:
@@ -211,7 +257,7 @@ def _fill_vibration(project: Project, form: Form) -> None:
     form.choice("unit", "Unit", ["m/s2", "g", "mg"], hint=" ", blank="By their names")
     if not form.choice("time", "Time", columns, hint=" ", blank="By its name"):
         form.number("rate", "Or samples a second", hint=" ")
-    _ask_more(form, "Compare it with", project.choices("sheets"))
+    ask_more(form, "Compare it with", project.choices("sheets"), form.scope)
 
 
 def _fill_yields(project: Project, form: Form) -> None:

@@ -4,34 +4,65 @@ from datetime import UTC, datetime
 from typing import Any
 
 from foodgauge.core.errors import InputError
+from foodgauge.devices.cameras.base import kind_of
 from foodgauge.files.names import words_of
 from foodgauge.line.settings import MOST_SLOPE_DEG
+from foodgauge.simulate.belt import BeltSimulation
 from foodgauge.web.forms import Form
 from foodgauge.web.projects.project import Project
-from foodgauge.web.work.station_forms import CAMERAS, ask_finding, ask_lamp, ask_point, ask_port, settings_of
+from foodgauge.web.work.cameras import ask_camera_settings
+from foodgauge.web.work.results import photo_choices
+from foodgauge.web.work.station_forms import (
+    NEEDED,
+    SIMULATED,
+    WIRED,
+    ask_camera,
+    ask_finding,
+    ask_input,
+    ask_lamp,
+    ask_output,
+    ask_port,
+    live_sources,
+    settings_of,
+)
 
 SIDES = ("left", "top", "width", "height")
-_DIRECTIONS = {"right": "To the right", "left": "To the left", "down": "Down", "up": "Up"}
+SLANT = "slant"
+_DIRECTIONS = {"right": "To the right", "left": "To the left", "down": "Down", "up": "Up", SLANT: "At an angle"}
 _MOST_RULES, _MOST_GATES = 8, 8
 _SERVERS = {"modbus": "Modbus TCP", "opcua": "OPC UA"}
-_PASSWORD = "FOODGAUGE_MQTT_PASSWORD"
-"""A form can't name the variable, or a visitor could have any secret of this computer sent to a broker."""
+_SIMULATION = {
+    "speed_m_s": "Speed (m/s)",
+    "size": "Size of the radishes, from 0.2 to 1",
+    "abreast": "Radishes abreast",
+    "slope_deg": "Slope of the simulated belt (°)",
+    "vibration_m_s2": "Vibration (m/s²)",
+    "stops": "Stops",
+    "reverses": "Reverses",
+    "seed": "Seed",
+    "touching": "The radishes touch",
+    "marker": "A printed marker lies beside them",
+    "real_time": "Run in real time, and drive real outputs",
+}
 
 
-def fill_belt(project: Project, form: Form, found: dict[str, Any]) -> None:
-    """`found` is what “Find the belt” saw in a video."""
+def fill_belt(project: Project, form: Form) -> None:
     form.text("name", "Name", needed=True)
     videos = {file: f"The video {name}" for file, name in project.choices("videos").items()}
-    sources = videos | CAMERAS | {"simulated": "A simulated belt of radishes"}
-    source = form.choice("camera.source", "Video or camera", sources, blank="Choose one", needed=True)
-    slant = (
-        {str(found["direction"]): f"At {found['direction']:g}°"} if isinstance(found.get("direction"), float) else {}
-    )
-    form.choice("belt.direction", "Items move", _DIRECTIONS | slant)
+    cameras = live_sources(project)
+    sources = videos | cameras | {"simulated": "A simulated belt of radishes"} | photo_choices(project)
+    source = ask_camera(project, form, "Video or camera", sources, NEEDED)
+    if form.choice("belt.direction", "Items move", _DIRECTIONS) == SLANT:
+        form.number("degrees", "Angle (°)", hint="Anticlockwise from the right.", needed=True, least=-360, most=360)
     ask_finding(project, form)
     form.number("belt.mm_per_px", "Scale (mm per pixel)", hint="For sizes in mm, and for a gate.", least=1e-6)
     if source == "simulated":
         form.number("simulation.items", "Radishes", 30, needed=True, least=1, whole=True)
+        form.section = "The simulated belt"
+        form.file_keys("simulation.", BeltSimulation, _SIMULATION)
+    if source:
+        form.section = "Camera settings"
+        ask_camera_settings(form, source, "camera.", has_trigger=kind_of(source) != "file")
     form.section = "The line and the region, typed"
     form.number("line_pct", "Counting line (% of the way along)", 50, needed=True, least=10, most=90)
     for side in SIDES:
@@ -47,20 +78,21 @@ def fill_belt(project: Project, form: Form, found: dict[str, Any]) -> None:
             f"rules.{number}.when", f"Class {number} is where", hint="Such as mass_g < 350. Empty takes the rest."
         )
         form.switch(f"rules.{number}.reject", f"Reject class {number}")
-    is_live, is_simulated = source not in videos, source == "simulated"
-    if is_live:
-        _ask_gates(form, is_simulated)
+    is_live = source in cameras or bool(form.values.get("simulation.real_time"))
+    outputs = (SIMULATED if source == "simulated" else {}) | (WIRED | {"mqtt": "An MQTT topic"} if is_live else {})
+    if outputs:
+        _ask_gates(form, outputs, is_live)
     _ask_slope(project, form, is_live)
     _ask_gps(project, form, is_live)
-    _ask_links(form)
-    _ask_more(form, source, is_live)
+    _ask_links(project, form)
+    _ask_more(form, outputs, is_photos=bool(source) and kind_of(source) == "file" and source not in videos)
 
 
-def _ask_gates(form: Form, is_simulated: bool) -> None:
+def _ask_gates(form: Form, outputs: dict[str, str], is_live: bool) -> None:
     form.section = "Gates"
     for number in range(1, _MOST_GATES + 1):
         key, gate = f"gates.{number}", f"Gate {number}"
-        if not ask_point(form, f"{key}.output", gate, "coil", is_simulated):
+        if not ask_output(form, f"{key}.output", gate, outputs):
             break
         form.number(f"{key}.distance_mm", f"{gate}: distance from the line (mm)", needed=True, least=0.001)
         form.number(f"{key}.pulse_ms", f"{gate}: pulse (ms)", 120, needed=True, least=0.001, most=10_000)
@@ -69,10 +101,11 @@ def _ask_gates(form: Form, is_simulated: bool) -> None:
         form.numbers(f"{key}.lane_pct", f"{gate}: lane (% of the way across)", "Such as 0; 50. Empty is all of it.")
     if form.values["gates.1.output.kind"]:
         faults = {"reject": "Reject all", "pass": "Pass all", "stop": "Stop the belt"}
-        if form.choice("belt.on_fault", "While the camera fails", faults) == "stop":
-            ask_point(form, "belt.run_output", "The output that lets it run", "coil", is_simulated, "Choose one")
-        if not is_simulated and ask_point(form, "belt.encoder.input", "Encoder", "input_register", scaled=False):
-            form.number("belt.encoder.mm_per_count", "Travel in one count (mm)", needed=True, least=None)
+        form.choice("belt.on_fault", "While the camera fails", faults)
+    blank = NEEDED if form.values.get("belt.on_fault") == "stop" else "None"
+    ask_output(form, "belt.run_output", "The output that lets it run", outputs, blank)
+    if is_live and ask_input(form, "belt.encoder.input", "Encoder", "None", {"modbus": WIRED["modbus"]}):
+        form.number("belt.encoder.mm_per_count", "Travel in one count (mm)", needed=True, least=None)
 
 
 def _ask_slope(project: Project, form: Form, is_live: bool) -> None:
@@ -80,10 +113,8 @@ def _ask_slope(project: Project, form: Form, is_live: bool) -> None:
     kinds = {"fixed": "Fixed angles", "marker": "A printed marker beside the items"}
     kinds |= {"inclinometer": "An inclinometer", "accelerometer": "An accelerometer"} if is_live else {}
     kinds |= {"log": "An accelerometer's log"} if not is_live and project.files("sheets") else {}
-    if (kind := form.choice("slope.by", "Take the slope from", kinds, blank="None: the belt is level")) in (
-        "",
-        "marker",
-    ):
+    kind = form.choice("slope.by", "Take the slope from", kinds, blank="None: the belt is level")
+    if kind in ("", "marker"):
         return
     hint = "It is positive where the belt comes nearer to the camera."
     form.number(
@@ -92,27 +123,28 @@ def _ask_slope(project: Project, form: Form, is_live: bool) -> None:
     form.number(
         "slope.across_deg", "Slope across the belt (°)", 0, needed=True, least=-MOST_SLOPE_DEG, most=MOST_SLOPE_DEG
     )
-    ways = {"inclinometer": ["along"], "accelerometer": ["along", "across", "toward the camera"]}.get(kind, [])
+    ways = {"inclinometer": ["along", "across"], "accelerometer": ["along", "across", "toward the camera"]}.get(
+        kind, []
+    )
     for number, way in enumerate(ways):
-        ask_point(form, f"slope.inputs.{number}", f"Sensor, {way}", "input_register", blank="Choose one", scaled=False)
+        ask_input(form, f"slope.inputs.{number}", f"Sensor, {way}", "None" if (number, len(ways)) == (1, 2) else NEEDED)
     if ways:
         form.number("slope.zero", "The sensor's reading at zero", 0, least=None)
     if kind == "inclinometer":
         form.number("slope.deg_per_count", "Degrees for one count or volt", 1, least=None)
     if kind == "log":
         form.choice("slope.log", "The log of ax, ay and az", project.choices("sheets"))
-    form.number("slope.camera_height_mm", "Camera height (mm)", needed=True, least=1)
+    hint = "It goes with the scale. Without a scale, give the focal length."
+    form.number("slope.camera_height_mm", "Camera height (mm)", hint=hint, least=1)
+    form.number("slope.focal_px", "Or the focal length (px)", least=1)
 
 
 def _ask_gps(project: Project, form: Form, is_live: bool) -> None:
     form.section = "GPS and the yield map"
     logs = {file: f"The log {name}" for file, name in project.choices("logs").items()}
     sources = ({"port": "A receiver on a serial port"} if is_live else {}) | logs
-    if not (
-        source := form.choice(
-            "gps.by", "Positions from", sources, hint="A .nmea log can be dropped here.", blank="None"
-        )
-    ):
+    source = form.choice("gps.by", "Positions from", sources, hint="A .nmea log can be dropped here.", blank="None")
+    if not source:
         return
     if source == "port":
         ask_port(form, "gps.source", "receiver")
@@ -128,12 +160,20 @@ def _ask_gps(project: Project, form: Form, is_live: bool) -> None:
         form.number("gps.cell_m", "Side of the map's cells (m)", 10)
 
 
-def _ask_links(form: Form) -> None:
+def _ask_links(project: Project, form: Form) -> None:
     form.section = "Links to a plant"
-    if form.text("mqtt.broker", "MQTT broker", hint="Its address, such as 192.168.1.20:1883."):
+    if broker := form.text("mqtt.broker", "MQTT broker", hint="Its address, such as 192.168.1.20:1883."):
         form.text("mqtt.topic", "MQTT topic", "foodgauge", needed=True)
-        form.text("mqtt.username", "MQTT user", hint=f"Set its password as {_PASSWORD} before the app starts.")
-        form.switch("mqtt.tls", "Encrypt MQTT with TLS")
+        if user := form.text("mqtt.username", "MQTT user"):
+            state = "One is" if project.equipment.password_key(broker, user) else "None is"
+            form.password("mqtt.password", "MQTT password", f"{state} kept for this broker and this user.")
+        if form.switch("mqtt.tls", "Encrypt MQTT with TLS"):
+            hint = "To trust an authority of your own, drop its .pem file here."
+            form.choice(
+                "mqtt.ca_file", "Trust", project.choices("certificates"), hint=hint, blank="The usual authorities"
+            )
+    elif any(name.endswith(".mqtt") for name in form.values):
+        form.controls[-1].is_required = True
     hosts = {"127.0.0.1": "For this computer alone", "0.0.0.0": "For the whole network, with no password"}
     for key, name in _SERVERS.items():
         if form.choice(f"{key}.host", f"Serve {name}", hosts, blank="No"):
@@ -141,36 +181,34 @@ def _ask_links(form: Form) -> None:
             form.text(f"{key}.columns", f"Numbers of {name}", hint="With commas. Empty takes those of the models.")
 
 
-def _ask_more(form: Form, source: str, is_live: bool) -> None:
+def _ask_more(form: Form, outputs: dict[str, str], is_photos: bool) -> None:
     form.section = "More choices"
     form.scope = "gated" if form.values.get("gates.1.output.kind") else ""  # A gate lets nothing by unjudged.
     fates = {"pass": "Counted, and passed", "reject": "Counted, and rejected"}
     form.choice("belt.unmeasured", "An item that is cut or in doubt is", fates, "reject" if form.scope else "pass")
-    form.scope = ""
+    form.scope = "photos" if is_photos else ""
     counts = {"nearest": "The item nearest the line, in each photo", "all": "Every item of every photo"}
-    form.choice("belt.count", "Count", counts, blank="What crosses the line")
+    form.choice("belt.count", "Count", counts, "all" if is_photos else "", blank="What crosses the line")
+    form.scope = ""
     form.number("belt.views", "Most views of an item", hint="Usually 3.", least=1, whole=True)
     if form.values.get("models"):
         form.text("belt.mass", "The column of mass", hint="Only where a model's name for it does not say so.")
     form.number("crops.most", "Pictures of items to keep", 500, needed=True, least=1, whole=True)
-    if is_live:
-        form.number("camera.fps", "Frames a second", least=0.01)
-    if source.startswith("aravis"):
-        form.choice("camera.trigger", "Trigger", {"hardware": "By a sensor on Line0"}, blank="None")
-    if is_live:
-        ask_lamp(form, source == "simulated")
-        ask_point(form, "heartbeat.output", "Heartbeat", "coil", source == "simulated")
+    form.choice("crops.keep", "Keep pictures of", {"all": "All items", "rejects": "The rejects"})
+    if outputs:
+        ask_lamp(form, outputs)
+        ask_output(form, "heartbeat.output", "Heartbeat", outputs)
 
 
-def belt_settings(form: Form, found: dict[str, Any]) -> dict[str, Any]:
-    settings = settings_of(form)
-    belt, region, source = settings["belt"], settings.pop("region", {}), settings["camera"]["source"]
+def belt_settings(project: Project, form: Form, found: dict[str, Any]) -> dict[str, Any]:
+    """`found` is what “Find the belt” saw in a video."""
+    settings = settings_of(project, form)
+    belt, region = settings["belt"], settings.pop("region", {})
     if region and len(region) < len(SIDES):
         raise InputError("Give all four sides of the region, or none.")
-    belt |= {"line_at": settings.pop("line_pct") / 100} | (
-        {"region": [region[side] for side in SIDES]} if region else {}
-    )
-    belt["direction"] = belt["direction"] if belt["direction"] in _DIRECTIONS else float(belt["direction"])
+    belt["line_at"] = settings.pop("line_pct") / 100
+    belt["direction"] = settings.pop("degrees", belt["direction"])
+    belt |= {"region": [region[side] for side in SIDES]} if region else {}
     belt |= {"line_ends": _shares(settings.pop("ends_pct"))} if "ends_pct" in settings else {}
     settings |= {"rule": list(settings.pop("rules", {}).values()), "gate": list(settings.pop("gates", {}).values())}
     for gate in settings["gate"]:
@@ -179,14 +217,13 @@ def belt_settings(form: Form, found: dict[str, Any]) -> dict[str, Any]:
     _complete_sensors(settings)
     for server in (settings[key] for key in _SERVERS if key in settings):
         server["columns"] = list(words_of(server.get("columns")))
-    if "username" in settings.get("mqtt", {}):
-        settings["mqtt"]["password_env"] = _PASSWORD
-    if found.get("source") == source:
+    if mqtt := settings.get("mqtt"):
+        mqtt |= project.equipment.password_key(mqtt["broker"], mqtt.get("username", ""))
+        mqtt |= {"ca_file": f"../{mqtt['ca_file']}"} if "ca_file" in mqtt else {}
+    if found.get("source") == form.values["camera.source"]:
         belt |= {"frame_px": found["size"]} if region or found.get("palette") else {}
-        settings |= (
-            {"palette": found["palette"]} if found.get("palette") and not {"finder", "recipe"} & {*settings} else {}
-        )
-    settings["camera"]["source"] = f"../{source}" if source.startswith("videos/") else source
+        if found.get("palette") and not {"finder", "recipe"} & {*settings}:
+            settings["palette"] = found["palette"]
     return settings
 
 

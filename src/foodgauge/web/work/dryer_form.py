@@ -2,10 +2,27 @@
 
 from typing import Any
 
-from foodgauge.drying.settings import Power
+from foodgauge.devices.instruments import SerialSettings
+from foodgauge.drying.moisture import dry_basis
+from foodgauge.drying.settings import BatchSettings, Power, Stop
+from foodgauge.simulate.dryer import DryerSimulation
 from foodgauge.web.forms import Form
 from foodgauge.web.projects.project import Project
-from foodgauge.web.work.station_forms import CAMERAS, ask_finding, ask_lamp, ask_point, ask_port, settings_of
+from foodgauge.web.work.cameras import ask_camera_settings
+from foodgauge.web.work.station_forms import (
+    SIMULATED,
+    WIRED,
+    ask_analog_output,
+    ask_camera,
+    ask_finding,
+    ask_input,
+    ask_lamp,
+    ask_output,
+    ask_port,
+    ask_raw,
+    live_sources,
+    settings_of,
+)
 
 _BALANCES = {"mt-sics": "Mettler Toledo", "kern": "Kern", "sartorius": "Sartorius", "a&d": "A&D", "ohaus": "Ohaus"}
 _BALANCES |= {"cas": "CAS"}
@@ -16,6 +33,19 @@ _TUNING = {
     "derivative_s": "Derivative time (s)",
     "jump_c": "Trip at a jump of (°C)",
     "frozen_s": "Trip when the probe stands for (s)",
+}
+_SIMULATION = {
+    "slices": "Slices",
+    "diameter_mm": "Their diameter (mm)",
+    "thickness_mm": "Their thickness (mm)",
+    "watts": "Full power (W)",
+    "heating": "Heating",
+    "start_c": "Temperature at the start (°C)",
+    "seed": "Seed",
+    "fault": "A fault to try",
+    "fault_at_min": "It comes after (min)",
+    "knock_g": "A knock changes the mass by (g)",
+    "slip_s": "A probe slips out in (s)",
 }
 _MOST_STEPS = 8
 
@@ -28,7 +58,7 @@ def fill_dryer(project: Project, form: Form) -> None:
     if is_simulated:
         form.number("simulation.speed", "Simulated seconds in a real one", 60, needed=True, least=1)
     else:
-        form.choice("camera.source", "Camera", CAMERAS, blank="None")
+        ask_camera(project, form, "Camera", live_sources(project), "None")
         if has_balance := bool(form.choice("balance.protocol", "Balance", _BALANCES, blank="None")):
             ask_port(form, "balance.port", "balance")
         probes = {"fotemp": "Optocon FOTEMP", "fob100": "Omega FOB100", "input": "By its voltage or register"}
@@ -36,12 +66,11 @@ def fill_dryer(project: Project, form: Form) -> None:
         if (has_thermometer := bool(probe)) and probe != "input":
             ask_port(form, "thermometer.port", "thermometer")
             form.number("thermometer.channel", "Channel of the thermometer", hint="Usually 1.", least=1, whole=True)
-        elif probe and ask_point(form, "thermometer.input", "Its input", "input_register", False, "Choose one"):
+        elif probe and ask_input(form, "thermometer.input", "Its input"):
+            ask_raw(form, "thermometer.input", "Its input")
             form.numbers("thermometer.range_c", "Temperatures at 0% and 100% (°C)", "Such as 0; 200.")
     form.scope = "simulated" if is_simulated else ""
-    if has_thermometer and (
-        is_simulated or ask_point(form, "power.output", "Power", "holding_register", False, "None: only watch")
-    ):
+    if has_thermometer and (is_simulated or ask_analog_output(form, "power.output", "Power", "None: only watch")):
         _ask_power(form, is_simulated)
     initial = 90.8 if is_simulated else None
     form.number("batch.initial_moisture_wb_pct", "Initial moisture (%, wet basis)", initial)
@@ -51,21 +80,41 @@ def fill_dryer(project: Project, form: Form) -> None:
     if has_balance:
         form.number("batch.tare_g", "Tare (g)")
         form.number("batch.dry_mass_g", "Dry mass (g)", hint="In place of the initial moisture.")
-        form.number("stop.constant_mass_g", "Stop when 10 minutes lose less than (g)")
+        if form.number("stop.constant_mass_g", "Stop when the mass falls by less than (g)"):
+            form.file_keys("stop.", Stop, {"constant_over_min": "Within (min)"})
     form.number("batch.equilibrium_db", "Equilibrium moisture (g/g, dry basis)")
     form.number("batch.every_s", "A sample every (s)", 30, needed=True)
+    form.file_keys("stop.", Stop, {"confirm": "Samples that confirm the end"})
     if is_simulated or form.values["camera.source"]:
+        form.file_keys("batch.", BatchSettings, {"most_frames": "Frames to keep"})
         ask_finding(project, form)
         if has_balance and form.values.get("models"):
             form.choice("stop.by", "Stop by", {"balance": "The balance", "camera": "The camera's model"})
-        ask_lamp(form, is_simulated)
+        ask_lamp(form, SIMULATED if is_simulated else WIRED)
+    if is_simulated:
+        form.section = "The simulated dryer"
+        form.file_keys("simulation.", DryerSimulation, _SIMULATION)
+    else:
+        _ask_instrument_settings(form)
+
+
+def _ask_instrument_settings(form: Form) -> None:
+    if source := form.values["camera.source"]:
+        form.section = "Camera settings"
+        ask_camera_settings(form, source, "camera.")
+    form.section = "Serial settings"
+    for name in (name for name in ("balance", "thermometer") if f"{name}.port" in form.values):
+        labels = {"framing": f"Framing of the {name}", "handshake": f"The {name} uses RTS/CTS"}
+        form.file_keys(f"{name}.", SerialSettings, labels, framing="8N1")
+    if "balance.port" in form.values and not form.switch("streams", "The balance sends without being asked"):
+        form.text("balance.request", "The balance's own command for a reading", hint="Such as P for a Scout Pro.")
 
 
 def _ask_power(form: Form, is_simulated: bool) -> None:
     form.number("power.set_c", "Set point (°C)", 60 if is_simulated else None, needed=True, least=None)
     form.number("power.max_c", "Trip above (°C)", hint="Without it: 10 °C above the highest set point.", least=None)
     form.number("power.max_pct", "Most power (%)", 100, needed=True)
-    if not is_simulated and not ask_point(form, "heartbeat.output", "Heartbeat to the cut-off", "coil", False):
+    if not is_simulated and not ask_output(form, "heartbeat.output", "Heartbeat to the cut-off", WIRED):
         hint = "Without a heartbeat, the module itself must be set to fall to zero after this time."
         form.number("power.module_timeout_s", "The module's timeout (s)", hint=hint, needed=True)
     form.section = "Later set points"
@@ -76,20 +125,21 @@ def _ask_power(form: Form, is_simulated: bool) -> None:
     form.number("power.food_takes_c", "The highest set point that is meant (°C)", 100, needed=True)
     form.section = "Tuning the control"
     form.number("power.min_pct", "Least power (%)")
-    for key, label in _TUNING.items():
-        form.number(f"power.{key}", label, hint=f"Usually {Power.model_fields[key].default:g}.")
+    form.file_keys("power.", Power, _TUNING)
     form.section = ""
 
 
-def dryer_settings(form: Form) -> dict[str, Any]:
-    settings = settings_of(form)
+def dryer_settings(project: Project, form: Form) -> dict[str, Any]:
+    settings = settings_of(project, form)
+    if settings.pop("streams", False):
+        settings["balance"]["request"] = ""
     if settings.pop("devices", None) == "simulated":
         settings |= {"camera": {"source": "simulated"}} | {
             key: {"protocol": "simulated"} for key in ("balance", "thermometer")
         }
         settings["power"]["output"] = "simulated"
         if wet := settings["batch"].get("initial_moisture_wb_pct"):
-            settings["simulation"]["initial_moisture_db"] = round(wet / max(100 - wet, 1), 4)
+            settings["simulation"]["initial_moisture_db"] = round(dry_basis(min(wet, 99)), 4)
     if settings.get("thermometer", {}).get("protocol") == "input":
         del settings["thermometer"]["protocol"]
     if "steps" in settings:

@@ -1,6 +1,8 @@
 """A project's belts and dryers: their files, the tasks that try them, and the one that runs."""
 
+import re
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,10 +21,10 @@ from foodgauge.files.photos import encode
 from foodgauge.line.from_video import station_from
 from foodgauge.line.settings import LineStation
 from foodgauge.station.file import is_dryer
-from foodgauge.web.forms import Form
+from foodgauge.web.forms import ControlError, Form, nested
 from foodgauge.web.jobs import BackgroundJob, Channel
-from foodgauge.web.projects.project import Project, free_path
-from foodgauge.web.work.belt_form import SIDES, belt_settings, fill_belt
+from foodgauge.web.projects.project import INCOMING, Project, free_path
+from foodgauge.web.work.belt_form import SIDES, SLANT, belt_settings, fill_belt
 from foodgauge.web.work.dryer_form import dryer_settings, fill_dryer
 from foodgauge.web.work.models import warning_of
 
@@ -64,7 +66,7 @@ class StationDraft:
 
     @property
     def found(self) -> dict[str, Any]:
-        """The `source` whose picture is kept, its `size`, and for a video the `direction` and any `palette`."""
+        """The `source` whose picture is kept, its `size`, and for a video any `palette`."""
         return self.project.notes[f"found {self.name}"]
 
     @property
@@ -75,10 +77,27 @@ class StationDraft:
     def form(self) -> Form:
         form = Form(self.saved)
         if self.is_belt:
-            fill_belt(self.project, form, self.found)
+            fill_belt(self.project, form)
         else:
             fill_dryer(self.project, form)
         return form
+
+    def save(self, sent: Mapping[str, Any]) -> None:
+        """A password is kept apart from the project."""
+        values = self.saved | {**sent}
+        password = values.pop("mqtt.password", "")
+        for name in (name for name in sent if name.endswith((".broker", ".modbus")) and "@" in str(sent[name])):
+            raise ControlError("Type only the address, with no user or password.", name)
+        self.project.notes.update(f"station {self.name}", {name: values[name] for name in sent if name in values})
+        if password and self.is_belt:
+            broker, user = (self.form.values.get(f"mqtt.{key}") or "" for key in ("broker", "username"))
+            self.project.equipment.keep_password(broker, user, str(password))
+
+    def camera(self, adjusted: Mapping[str, Any]) -> dict[str, Any]:
+        """Its camera, untriggered. The form's settings go before those that were `adjusted` in the viewfinder."""
+        values = {name: value for name, value in self.form.values.items() if value not in (None, "")}
+        keys = nested({name: values[name] for name in values if re.match(r"camera\.(?!trigger)", name)})["camera"]
+        return _with_adjusted(keys, adjusted)
 
     def keep_picture(self, source: str, picture: Array) -> None:
         """A region that was dragged on a picture of another size is dropped."""
@@ -90,16 +109,23 @@ class StationDraft:
         self.project.notes.replace({f"found {self.name}": kept | {"source": source, "size": size, "taken": now()}})
 
     def take_survey(self, result: dict[str, Any]) -> None:
-        self.project.notes.update(f"found {self.name}", {key: result[key] for key in ("direction", "palette")})
+        self.project.notes.update(f"found {self.name}", {"palette": result["palette"]})
         region = {f"region.{side}": str(pixels) for side, pixels in zip(SIDES, result["region"], strict=True)}
-        self.project.notes.update(f"station {self.name}", region | {"belt.direction": str(result["direction"])})
+        way = result["direction"]
+        direction = (
+            {"belt.direction": way} if isinstance(way, str) else {"belt.direction": SLANT, "degrees": f"{way:g}"}
+        )
+        self.project.notes.update(f"station {self.name}", region | direction)
 
     def write(self, camera: dict[str, Any]) -> Path:
         """`camera` is what was set for a camera while photos were taken with it."""
-        settings = belt_settings(self.form, self.found) if self.is_belt else dryer_settings(self.form)
+        project, form = self.project, self.form
+        settings = belt_settings(project, form, self.found) if self.is_belt else dryer_settings(project, form)
         path = self.picture.with_suffix(".toml")
-        if settings.get("camera", {}).get("source") == camera.get("source") != "simulated":
-            settings["camera"] |= camera
+        if "camera" in settings:
+            settings["camera"] = _with_adjusted(settings["camera"], camera)
+        if form.values.get("camera.source") == INCOMING:
+            (project.folder / INCOMING).mkdir(exist_ok=True)
         write_text(path, "# The app writes this file anew at each start.\n" + tomlkit.dumps(settings))
         try:
             read_station(path)
@@ -112,6 +138,10 @@ class StationDraft:
         self.project.notes.replace({f"{kind} {self.name}": {} for kind in ("station", "found")})
         for path in (self.picture, self.picture.with_suffix(".toml")):
             path.unlink(missing_ok=True)
+
+
+def _with_adjusted(camera: dict[str, Any], adjusted: Mapping[str, Any]) -> dict[str, Any]:
+    return {**adjusted} | camera if camera["source"] == adjusted.get("source") != "simulated" else camera
 
 
 def find_belt(progress: Progress, video: str, finder: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from foodgauge.core.errors import InputError
+from foodgauge.core.errors import InputError, listing
 from foodgauge.labels.entries import PhotoLibrary
 from foodgauge.web.forms import ControlError, Form
 from foodgauge.web.projects.project import PHOTOS, TO_PREDICT, Project, shown_name
@@ -12,17 +12,20 @@ from foodgauge.web.projects.recipes import recipe_for_task
 from foodgauge.web.projects.sheets import column_names
 from foodgauge.web.values import TypedTarget, typed_targets
 from foodgauge.web.work import tasks
-from foodgauge.web.work.models import facts_of, model_choices, scale_for
+from foodgauge.web.work.models import ModelFacts, facts_of, model_choices, scale_for
 from foodgauge.web.work.offers import Offer, Order
 from foodgauge.web.work.results import photo_choices
 from foodgauge.web.work.training import (
     FOLDERS,
     ask_level,
+    ask_more,
+    ask_more_of_sheets,
     ask_photo_sheet,
     ask_total,
     ask_views,
-    copy_within,
-    sheet_within,
+    ask_workers,
+    copies_within,
+    sheets_within,
     value_sources,
 )
 
@@ -36,12 +39,13 @@ def _ask_model(project: Project, form: Form) -> str:
     return model
 
 
-def _ask_photos(project: Project, form: Form, *first: str, runs: bool = False) -> None:
+def _ask_photos(project: Project, form: Form, *first: str, is_series: bool = False) -> None:
     sheets = {file: f"Those in the sheet {name}, with its columns" for file, name in project.choices("sheets").items()}
     typed = {address: f"Those with a value of {name}" for address, name in typed_targets(project).items()}
-    sources = photo_choices(project, *first) | sheets | (project.choices("runs") if runs else typed)
+    sources = photo_choices(project, *first) | sheets | (project.choices("runs") if is_series else typed)
     if not sources:
         raise InputError("There are no photos yet. Drop some here, or add them under Photos.")
+    columns = []
     if (source := form.choice("inputs", "Photos", sources, hint=" ")) in sheets:
         columns = column_names(project, source, ask_photo_sheet(project, form, source))
         if "model" in form.values:
@@ -53,6 +57,21 @@ def _ask_photos(project: Project, form: Form, *first: str, runs: bool = False) -
     form.section = "Columns from the photos' names"
     form.text("from_name", "Pattern of the names", hint=_FROM_NAME)
     form.switch("exif_time", "Add the time at which each photo was taken", hint=" ")
+    if is_series:
+        form.text("group", "Series", hint="The columns that name each series. Without them, each folder is one.")
+    form.section, form.scope = "More choices", source
+    if source in sheets:
+        ask_more_of_sheets(project, form, source, [] if is_series else columns)
+    elif source.startswith("runs/"):
+        ask_more(form, "Also these runs", project.choices("runs"), source)
+    form.scope = ""
+    if not is_series:
+        ask_workers(project, form)
+
+
+def _with_scale(project: Project, model: ModelFacts, options: dict[str, Any]) -> dict[str, Any]:
+    """A column of scales that was chosen goes before the project's scale."""
+    return options if "mm_per_px" in options else options | scale_for(project, model.card)
 
 
 def _ask_overlays(form: Form) -> None:
@@ -62,22 +81,21 @@ def _ask_overlays(form: Form) -> None:
 def _order_items(project: Project, options: dict[str, Any]) -> Order:
     source, scratch, facts = options.pop("inputs"), project.scratch(), dict[str, Any](has_items=True)
     name = {PHOTOS: "the project's photos", TO_PREDICT: "the new photos"}.get(source, shown_name(source))
+    name = listing([name, *map(shown_name, more := options.pop("more", ()))], 3)
     if source in typed_targets(project):
-        name, source = (
-            typed_targets(project)[source],
-            project.file_of(TypedTarget.named(project, source).write(scratch / "Values.xlsx")),
-        )
+        name = typed_targets(project)[source]
+        source = project.file_of(TypedTarget.named(project, source).write(scratch / "Values.xlsx"))
     if source.partition("/")[0] not in (PHOTOS, TO_PREDICT):
         options["library"] = PhotoLibrary(Path(PHOTOS))
-    facts["title"] = f"Measurements of {name}"
+    facts |= {"title": f"Measurements of {name}", "note": project.simulated_note}
     if "model" in options:
         model = facts_of(project, options.pop("model"))
         facts |= {"title": f"Predictions by {model.name} for {name}", "model": model.file, "warning": model.warning}
         if "to_label" in options:
             facts |= {"title": f"Most worth labelling for {model.name}, of {name}", "is_selection": True}
-        options |= scale_for(project, model.card)
+        options = _with_scale(project, model, options)
     options["recipe"] = recipe_for_task(project, scratch)
-    return Order(partial(tasks.items, facts=facts, inputs=[source], options=options))
+    return Order(partial(tasks.items, facts=facts, inputs=[source, *more], options=options))
 
 
 def _fill_prediction(project: Project, form: Form) -> None:
@@ -96,7 +114,7 @@ def _fill_evaluation(project: Project, form: Form) -> None:
     if source == FOLDERS:
         ask_level(project, form)
     if columns:
-        form.choice("by", "Figures for each", columns, blank="All together")
+        form.several("by", "Figures for each", columns)
     if source != FOLDERS and not (columns and ask_views(form, columns)):
         ask_total(form)
     form.scope = ""
@@ -108,6 +126,8 @@ def _fill_evaluation(project: Project, form: Form) -> None:
     form.scope, form.section = source, "More choices"
     if columns:
         form.several("judges", "Judges", columns)
+        ask_more_of_sheets(project, form, source, columns)
+    ask_workers(project, form)
     _ask_overlays(form)
 
 
@@ -115,13 +135,12 @@ def _order_evaluation(project: Project, options: dict[str, Any]) -> Order:
     model, scratch = facts_of(project, options.pop("model")), project.scratch()
     if not (is_corrected := options.pop("is_corrected", True)) and _is_numbered_by_outlines(project, options["source"]):
         raise ControlError("These values belong to the corrected outlines. Leave the tick on.", "is_corrected")
-    sheet = sheet_within(project, options, scratch, model.card.target)
+    sheets = sheets_within(project, options, scratch, model.card.target)
     options = {name: value for name, value in options.items() if name not in ("target", "frame")}
     facts = {"title": f"Test of {model.name} on {options.pop('data')}", "warning": model.warning}
-    options |= scale_for(project, model.card) | {
-        "corrections": recipe_for_task(project, scratch) if is_corrected else None
-    }
-    return Order(partial(tasks.report, facts=facts, verb="evaluate", arguments=[model.file, sheet], options=options))
+    options = _with_scale(project, model, options)
+    options["corrections"] = recipe_for_task(project, scratch) if is_corrected else None
+    return Order(partial(tasks.report, facts=facts, verb="evaluate", arguments=[model.file, sheets], options=options))
 
 
 def _is_numbered_by_outlines(project: Project, source: str) -> bool:
@@ -130,17 +149,17 @@ def _is_numbered_by_outlines(project: Project, source: str) -> bool:
 
 def _fill_shrinkage(project: Project, form: Form) -> None:
     form.switch("slices", "A row for each slice", hint=" ")
-    _ask_photos(project, form, runs=True)
-    form.text("group", "Series", hint="The columns that name each series. Without them, each folder is one.")
+    _ask_photos(project, form, is_series=True)
 
 
 def _order_shrinkage(project: Project, options: dict[str, Any]) -> Order:
     source, scratch = options.pop("inputs"), project.scratch()
     facts = {"title": f"Shrinkage in {shown_name(source)}", "has_items": True}
+    inputs = [source, *options.pop("more", ())]
     if source.startswith("sheets/"):
-        source = copy_within(project, project.path(source), scratch / "photos.xlsx", options)
+        inputs = copies_within(project, list(map(project.path, inputs)), scratch, options)
     options |= {} if source.startswith("runs/") else {"recipe": recipe_for_task(project, scratch)}
-    return Order(partial(tasks.shrinkage, facts=facts, inputs=[source], options=options))
+    return Order(partial(tasks.shrinkage, facts=facts, inputs=inputs, options=options))
 
 
 MEASURE = Offer(

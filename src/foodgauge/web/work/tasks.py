@@ -158,9 +158,9 @@ def report(progress: Progress, facts: Facts, verb: str, arguments: list[Any], op
     return facts
 
 
-def train(progress: Progress, sheet: str, output: str, data: str, options: Facts) -> Facts:
+def train(progress: Progress, sheets: list[str], output: str, data: str, options: Facts) -> Facts:
     with _messages():
-        training = foodgauge.train(sheet, output=output, progress=progress, **options)
+        training = foodgauge.train(sheets, output=output, progress=progress, **options)
     _reword(Path(output).with_suffix(".html"))
     facts = {"made": now(), "data": data, "summary": training.summary}
     if training.model.card.sound:  # Its card knows only the sound items.

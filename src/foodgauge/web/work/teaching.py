@@ -23,12 +23,14 @@ NO_EXTRA = (
 
 
 def _fill_items(project: Project, form: Form) -> None:
+    if (counts := mark_counts(project)).waiting:
+        form.switch("some", "The boxes and points mark only some of the items", hint=" ")
     form.section = "More choices"
     form.number("steps", "Steps of training", hint="Usually 300. More is slower, and a little better.", whole=True)
     form.number("seed", "Seed", whole=True)
     if not can_teach():
         form.obstacle = NO_EXTRA
-    elif not mark_counts(project).items:
+    elif not counts.items:
         form.obstacle = "Click some items first, on about three photos that differ."
 
 
@@ -36,7 +38,7 @@ def _order_items(project: Project, options: dict[str, Any]) -> Order:
     """Where a marked photo has not been checked, the teacher looks for the rest of its items."""
     counts, sheet = mark_counts(project), write_item_marks(project, project.scratch() / "marks.csv")
     output = project.file_of(free_path(project.folder / "finders" / "finder.onnx"))
-    options |= {"some": counts.checked < counts.photos, "teacher": project.teacher()}
+    options |= {"some": options.get("some") or counts.checked < counts.photos, "teacher": project.equipment.teacher()}
 
     def then(result: dict[str, Any]) -> None:
         find_by(project, output)
@@ -64,7 +66,10 @@ def part_names(project: Project) -> tuple[str, ...]:
 def _order_parts(project: Project, options: dict[str, Any]) -> Order:
     sheet = write_part_marks(project, (scratch := project.scratch()) / "strokes.csv", part_names(project))
     output = project.file_of(free_path(project.folder / "parts" / "parts.onnx"))
-    options |= {"recipe": recipe_for_task(project, scratch, find={"parts": None}), "teacher": project.teacher()}
+    options |= {
+        "recipe": recipe_for_task(project, scratch, find={"parts": None}),
+        "teacher": project.equipment.teacher(),
+    }
     task = partial(tasks.teach, verb="teach_parts", sheet=project.file_of(sheet), output=output, options=options)
     return Order(task, lambda result: project.change_recipe(find={"parts": output}))
 

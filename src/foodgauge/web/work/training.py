@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from foodgauge.batch.jobs import collect
 from foodgauge.batch.options import BatchOptions
 from foodgauge.core.errors import InputError, listing
-from foodgauge.files.names import key, text_of
+from foodgauge.files.names import key, text_of, words_of
 from foodgauge.files.numbers import reads_as_number
 from foodgauge.files.tables import write_table
 from foodgauge.labels.columns import columns_of_photos
@@ -28,6 +29,7 @@ from foodgauge.web.work.learning import NETWORK_STUDIES, ask_method, ask_sound_n
 from foodgauge.web.work.offers import Offer, Order
 
 FOLDERS = "folders"
+_MOST_WORKERS = 64
 _TARGET, _GROUP = r"mass|weight|label|grade|score|class|quality", r"^(item|specimen|sample)$"
 _TASKS = {"number": "A number", "class": "A class", "sound": "Sound items only"}
 _STUDIES = {"methods": "Methods", "features": "Features, one by one", "families": "Families of features"}
@@ -99,6 +101,29 @@ def ask_views(form: Form, columns: list[str]) -> str:
     return form.choice("views", "Several views of a specimen", columns, hint=hint, blank="No, each photo stands alone")
 
 
+def ask_more(form: Form, label: str, sources: Mapping[str, str], first: str) -> None:
+    """Further files of the kind of the `first`."""
+    if others := {file: name for file, name in sources.items() if file != first}:
+        form.several("more", label, others, hint="They must have the same columns.")
+
+
+def ask_more_of_sheets(project: Project, form: Form, sheet: str, columns: list[str]) -> None:
+    """The choices that only a sheet has. A verb that takes no scale gives no `columns`."""
+    ask_more(form, "Also these sheets", project.choices("sheets"), sheet)
+    if columns:
+        hint = "A column of mm per pixel. One that is called mm_per_px needs no choice."
+        form.choice("mm_per_px", "The scale of each photo is in", columns, hint=hint, blank="No other column")
+
+
+def ask_workers(project: Project, form: Form) -> None:
+    scheduler = project.equipment.scheduler
+    is_shared = scheduler and form.switch("scheduler", "Use the cluster", hint=f"Its scheduler is {scheduler}.")
+    form.values["scheduler"] = scheduler if is_shared else None
+    if not is_shared:
+        hint = "Usually one for each processor core. Fewer need less memory."
+        form.number("workers", "Photos at a time", hint=hint, least=1, most=_MOST_WORKERS, whole=True)
+
+
 def ask_total(form: Form) -> bool:
     return form.switch("total", "Each photo's value is the sum over its items", hint="As for a tray weighed whole.")
 
@@ -129,9 +154,12 @@ def fill_training(project: Project, form: Form, is_study: bool = False) -> None:
     form.section = "More choices"
     if group := form.values.get("group"):
         hint = "Where one column alone does not name a specimen, as with tray and position."
-        form.choice(
-            "subgroup", "Second column of the group", [c for c in columns if c != group], hint=hint, blank="None"
-        )
+        form.several("subgroup", "More columns of the group", [c for c in columns if c != group], hint=hint)
+    form.scope = source
+    if source.startswith("sheets/"):
+        ask_more_of_sheets(project, form, source, columns)
+    ask_workers(project, form)
+    form.scope = own_scope
     if is_total:  # It is always a power law on the sizes.
         form.text("note", "Note")
         return
@@ -156,32 +184,35 @@ def fill_training(project: Project, form: Form, is_study: bool = False) -> None:
         form.text("note", "Note")
 
 
-def sheet_of_values(project: Project, options: dict[str, Any], scratch: Path, label: str = "label") -> tuple[Path, str]:
-    """The sheet of a source, and its name for people. The source's keys leave the `options`, and a target joins.
+def sheets_of_values(
+    project: Project, options: dict[str, Any], scratch: Path, label: str = "label"
+) -> tuple[list[Path], str]:
+    """The sheets of a source, and their name for people. The source's keys leave the `options`, and a target joins.
 
     `label` heads the names of folders.
     """
     source = options.pop("source")
     if source.startswith("sheets/"):
-        return project.path(source), shown_name(source)
+        files = [source, *options.pop("more", ())]
+        return list(map(project.path, files)), listing(map(shown_name, files), 3)
     if source == FOLDERS:
         depth, options["target"] = int(options.pop("level")) + 1, label
         photos = [photo.split("/") for photo in project.photos()]
         rows = [{"image": "/".join(p[1:]), label: p[depth] if len(p) > depth + 1 else None} for p in photos]
         write_table(scratch / "folders.xlsx", ["image", label], rows)  # type: ignore[arg-type]
-        return scratch / "folders.xlsx", "the names of the folders"
+        return [scratch / "folders.xlsx"], "the names of the folders"
     target = TypedTarget.named(project, source)
     options["target"] = target.name
     if target.is_each:
         options.setdefault("frame", "items")
-    return target.write(scratch / "Values.xlsx"), typed_targets(project)[source]
+    return [target.write(scratch / "Values.xlsx")], typed_targets(project)[source]
 
 
 def _for_the_verb(project: Project, options: dict[str, Any]) -> dict[str, Any]:
     if options["task"] == "sound":
         options |= {"task": None, "false_reject": options.pop("false_reject_pct") / 100}
     if "subgroup" in options:
-        options["group"] += f",{options.pop('subgroup')}"
+        options["group"] = ",".join([options["group"], *options.pop("subgroup")])
     if len(options.get("judges", ())) > 1:
         options["target"] = None
     frame = options.pop("frame", "items" if project.has_outlines and not project.recipe.whole_frame else None)
@@ -202,10 +233,10 @@ def matches(project: Project, form: Form) -> Matches:
     """What training would find, before any photo is measured."""
     options = form.options()
     with tempfile.TemporaryDirectory(dir=project.cache) as scratch:
-        sheet, _ = sheet_of_values(project, options, Path(scratch))
+        sheets, _ = sheets_of_values(project, options, Path(scratch))
         options = _for_the_verb(project, options)
-        inputs = tuple(word.strip() for word in options.get("inputs", "").split(",") if word.strip())
-        reading: dict[str, Any] = {name: options.get(name) for name in ("tab", "image_column")}
+        inputs = words_of(options.get("inputs"))
+        reading: dict[str, Any] = {name: options.get(name) for name in ("tab", "image_column", "mm_per_px")}
         spec = BatchOptions(library=PhotoLibrary(project.folder / PHOTOS), **reading).sheet_spec(
             target=options["target"] or "score",
             labelled=True,
@@ -215,7 +246,7 @@ def matches(project: Project, form: Form) -> Matches:
             inputs=inputs,
             needs_photos=not inputs,
         )
-        batch = collect(sheet, spec)
+        batch = collect(sheets, spec)
     entries = [(job.name is None or job.photo is not None, entry) for job in batch.jobs for entry in job.entries]
     named = {project.file_of(job.photo) for job in batch.jobs if isinstance(job.photo, str)}
     labels = [str(entry.label) for has_photo, entry in entries if has_photo and entry.label is not None]
@@ -230,28 +261,29 @@ def matches(project: Project, form: Form) -> Matches:
 
 
 def order_training(project: Project, options: dict[str, Any]) -> Order:
-    sheet, data = sheet_of_values(project, options, scratch := project.scratch())
+    sheets, data = sheets_of_values(project, options, scratch := project.scratch())
     options = _for_the_verb(project, options)
-    simulated = (note["note"] for note in project.notes.about("photo").values() if note.get("note"))
-    options["note"] = " ".join(filter(None, [next(simulated, ""), options.get("note")]))
+    options["note"] = " ".join(filter(None, [project.simulated_note, options.get("note")]))
     # Which features to measure is for training to find out.
     options |= {"recipe": recipe_for_task(project, scratch, features=None), "library": PhotoLibrary(Path(PHOTOS))}
     output = free_path(project.folder / "models" / plain_name(f"{options['target'] or 'score'}.onnx".replace("/", "_")))
-    file = project.file_of(output)
-    return Order(partial(tasks.train, sheet=project.file_of(sheet), output=file, data=data, options=options))
+    file, names = project.file_of(output), list(map(project.file_of, sheets))
+    return Order(partial(tasks.train, sheets=names, output=file, data=data, options=options))
 
 
-def sheet_within(project: Project, options: dict[str, Any], scratch: Path, label: str = "label") -> str:
-    """For the verbs that take no library: a sheet of the values that names the project's photos itself."""
-    sheet, name = sheet_of_values(project, options, scratch, label)
-    options["data"] = name
-    return copy_within(project, sheet, scratch / f"{sheet.stem}.xlsx", options)
+def sheets_within(project: Project, options: dict[str, Any], scratch: Path, label: str = "label") -> list[str]:
+    """For the verbs that take no library: sheets of the values that name the project's photos themselves."""
+    sheets, options["data"] = sheets_of_values(project, options, scratch, label)
+    return copies_within(project, sheets, scratch, options)
 
 
-def copy_within(project: Project, sheet: Path, copy: Path, options: dict[str, Any]) -> str:
-    """The copy has only the chosen tab, which so leaves the `options`."""
+def copies_within(project: Project, sheets: list[Path], scratch: Path, options: dict[str, Any]) -> list[str]:
+    """The copies have only the chosen tab, which so leaves the `options`."""
     tab, column = options.pop("tab", None), options.get("image_column")
-    return project.file_of(with_own_photos(project, sheet, copy, "../", tab, column))
+    return [
+        project.file_of(with_own_photos(project, sheet, free_path(scratch / f"{sheet.stem}.xlsx"), "../", tab, column))
+        for sheet in sheets
+    ]
 
 
 def _fill_study(project: Project, form: Form) -> None:
@@ -261,10 +293,10 @@ def _fill_study(project: Project, form: Form) -> None:
 
 
 def _order_study(project: Project, options: dict[str, Any]) -> Order:
-    sheet, kind = sheet_within(project, options, scratch := project.scratch()), options.pop("kind")
+    sheets, kind = sheets_within(project, options, scratch := project.scratch()), options.pop("kind")
     facts = {"title": f"Study of {kind}, on {options.pop('data')}"}
     options = _for_the_verb(project, options) | {"recipe": recipe_for_task(project, scratch, features=None)}
-    return Order(partial(tasks.report, facts=facts, verb="study", arguments=[kind, sheet], options=options))
+    return Order(partial(tasks.report, facts=facts, verb="study", arguments=[kind, sheets], options=options))
 
 
 TRAIN = Offer("train", "Train", "", "Train a model", "train", fill_training, order_training)
