@@ -4,7 +4,7 @@ import pytest
 
 from foodgauge import Recipe, shrinkage
 from foodgauge.simulate.dryer import Dryer, DryerSimulation
-from scenes import MAT, ORANGE, disc, ground, noisy, save, with_marker
+from scenes import MAT, ORANGE, disc, ground, noisy, save, with_marker, write_sheet
 
 
 def test_bananas_agree_with_their_author(data):
@@ -34,6 +34,14 @@ def test_a_frame_whose_marker_is_hidden_never_mixes_pixels_with_millimetres(hidd
     table = shrinkage(frames, recipe=Recipe().changed(calibration={"marker_mm": 30}))
     assert table["area_ratio"].tolist() == pytest.approx(ratios, abs=0.01, nan_ok=True)
     assert table["flags"].tolist() == ["", "no_scale" if hidden else "", ""]
+
+
+def test_a_sheet_gives_each_photo_its_own_scale(tmp_path):
+    """The same disc of 60 mm from two distances, and then at half its diameter."""
+    views = [(120, 0.25), (60, 0.5), (30, 0.5)]
+    rows = [[save(tmp_path / f"{r}.png", disc(ground(), (500, 300), r)).name, scale] for r, scale in views]
+    table = shrinkage(write_sheet(tmp_path / "s.csv", ["image", "mm_per_px"], rows))
+    assert table["area_ratio"].tolist() == pytest.approx([1, 1, 0.25], abs=0.02)
 
 
 def test_each_slice_keeps_its_number_and_a_lost_one_is_no_shrinkage(tmp_path, run):

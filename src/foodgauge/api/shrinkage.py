@@ -9,23 +9,21 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from foodgauge.batch.correcting import corrected, with_region
 from foodgauge.batch.jobs import Job, Sources, collect, paths_among
 from foodgauge.batch.naming import NamePattern, columns_from_photos
 from foodgauge.batch.options import BatchOptions
-from foodgauge.batch.process import photo_of
+from foodgauge.batch.process import Plan, scene_of
 from foodgauge.batch.time_order import in_order_of_time, series_of
 from foodgauge.core.assumptions import PhotoAssumptions
 from foodgauge.core.errors import InputError, PhotoError, counted, listing
 from foodgauge.core.recipe import Calibration, Recipe
 from foodgauge.core.settings import options_from
-from foodgauge.core.types import Array, Cell, PathLike, Progress, Row, no_progress
+from foodgauge.core.types import Cell, PathLike, Progress, Row, no_progress
 from foodgauge.drying import camera_model
 from foodgauge.drying.picture import marked_up
 from foodgauge.drying.shrinkage import SLICE, TRAY, Tray, TrayReading
 from foodgauge.files import tables
 from foodgauge.files.atomic import write_bytes
-from foodgauge.files.corrections import Correction
 from foodgauge.files.folders import OVERLAY
 from foodgauge.files.names import folded, joined, natural_order, words_of
 from foodgauge.files.outputs import claim
@@ -36,7 +34,6 @@ from foodgauge.runs.store import SUFFIXES, Run
 from foodgauge.vision.colour import delta_e_ab, indices_of
 from foodgauge.vision.features.colour import INDICES
 from foodgauge.vision.features.parts import names_in
-from foodgauge.vision.pipeline import Scene, locate, row_of
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +44,7 @@ _COLOUR = ("delta_e_ab", *INDICES)
 class _Frame:
     series: str
     values: Row
-    picture: Array | PhotoError
-    overlay: Path | None
-    correction: Correction | None = None
-
-    def scene(self, picture: Array, recipe: Recipe) -> Scene:
-        recipe = with_region(recipe, self.correction, 1)
-        mm_per_px = self.correction.mm_per_px if self.correction else None
-        return corrected(locate(picture, recipe, mm_per_px), recipe, self.correction, 1)
+    job: Job
 
 
 def shrinkage(
@@ -124,31 +114,35 @@ def _table(inputs: Sources, group: str | None, slices: bool, options: BatchOptio
     measured = [*(["slice", *SLICE[:-1]] if slices else TRAY), *_COLOUR, *shares, "flags"]
 
     def rows() -> Iterator[Row]:
-        trays = dict[str, Tray]()
+        trays, plan, assumptions = dict[str, Tray](), Plan(recipe), PhotoAssumptions()
         for done, frame in enumerate(frames, 1):
-            if isinstance(frame.picture, PhotoError):
-                log.warning("%s", frame.picture)
-                look = TrayReading({"flags": frame.picture.flag}, [])
+            try:
+                photo, scene, _ = scene_of(plan, frame.job)
+            except PhotoError as error:
+                log.warning("%s", error if error.flag in ("unreadable", "no_photo") else f"{frame.job.name}: {error}")
+                look = TrayReading({"flags": error.flag}, [])
             else:
-                look = trays.setdefault(frame.series, Tray(recipe)).look(frame.picture, frame.scene)
-            if frame.overlay and look.scene:
-                write_bytes(frame.overlay, encode(marked_up(look, recipe), ".jpg"))
+                assumptions.add(frame.job.name, photo.assumptions + frame.job.assumptions)
+                look = trays.setdefault(frame.series, Tray(recipe)).read(scene)
+            if frame.job.overlay and look.scene:
+                write_bytes(Path(frame.job.overlay), encode(marked_up(look, recipe), ".jpg"))
             tray, parts = _with_colour(look, trays[frame.series].first if look.scene else None)
             for number, row in enumerate([tray, *parts]) if shares else ():
-                row |= _shares(look, recipe, shares, number)
+                row |= _shares(look, shares, number)
             each = [{"slice": number, **row} for number, row in enumerate(parts, 1)] if slices else []
             yield from (frame.values | dict.fromkeys(measured) | row for row in each or [tray])
             options.progress("Measuring", done, count)
+        assumptions.tell()
 
     return [*(name for name in carried if name not in measured), *measured], rows()
 
 
-def _shares(look: TrayReading, recipe: Recipe, columns: list[str], number: int) -> Row:
+def _shares(look: TrayReading, columns: list[str], number: int) -> Row:
     """The taught parts of one slice, or for 0 of the whole tray, by area."""
     chosen = [index for index, owner in enumerate(look.numbers) if owner and number in (0, owner)]
     if not chosen or not look.scene:
         return {}
-    table = pd.DataFrame([row_of(look.scene, recipe, index) for index in chosen])
+    table = pd.DataFrame([look.scene.rows[index] for index in chosen])
     return {name: round(float(table[name] @ table["area_px"] / table["area_px"].sum()), 3) for name in columns}
 
 
@@ -207,32 +201,15 @@ def _of_photos(inputs: Sources, group: str | None, options: BatchOptions) -> tup
         series_by_job |= dict.fromkeys(map(id, given), series)
         jobs += ordered
 
-    def frames() -> Iterator[_Frame]:
-        assumptions = PhotoAssumptions()
-        for job in batch.jobs if all(job.entries for job in jobs) else jobs:
-            try:
-                photo = photo_of(job)
-                picture: Array | PhotoError = photo.picture
-                by_hand = (
-                    ("The outlines were corrected by hand.",) if job.correction and job.correction.has_outlines else ()
-                )
-                assumptions.add(job.name, photo.assumptions + by_hand)
-            except PhotoError as error:
-                picture = error
-            overlay = Path(job.overlay) if job.overlay else None
-            yield _Frame(series_by_job[id(job)], values_of(job), picture, overlay, job.correction)
-        assumptions.tell()
-
-    return ["image", *named, *batch.carried], len(jobs), frames()
+    in_order = batch.jobs if all(job.entries for job in jobs) else jobs
+    frames = (_Frame(series_by_job[id(job)], values_of(job), job) for job in in_order)
+    return ["image", *named, *batch.carried], len(jobs), frames
 
 
 def _check_scales(series: list[Job], calibration: Calibration) -> None:
-    """An area in millimetres has no ratio to one in pixels."""
-    without = [
-        str(job.name) for job in series if job.photo is not None and not (job.correction and job.correction.mm_per_px)
-    ]
-    is_mixed = without and any(job.correction and job.correction.mm_per_px for job in series)
-    if is_mixed and (not calibration.has_scale or calibration.dpi == "file"):
+    """A series whose first frame has no scale is compared in pixels, which would ignore the scales of the others."""
+    without = [str(job.name) for job in series if job.photo is not None and not job.mm_per_px]
+    if without and any(job.mm_per_px for job in series) and not calibration.has_scale:
         raise InputError(
             f"Some photos have a scale of their own, and these have none: {listing(without, 4)}. Give each a scale."
         )
@@ -269,13 +246,10 @@ def _of_runs(paths: list[Path], options: BatchOptions) -> tuple[list[str], int, 
         for path in paths:
             with Run(path) as run:
                 for number, data in run.rows("SELECT * FROM pictures ORDER BY record"):
-                    overlay = folder / f"{path.stem}-{number:05}{OVERLAY}" if folder else None
-                    yield _Frame(
-                        str(path),
-                        next(run.records(number - 1, 1))[1],
-                        read_photo(data, f"{path}, frame {number}"),
-                        overlay,
-                    )
+                    name = f"{path}, frame {number}"
+                    overlay = str(folder / f"{path.stem}-{number:05}{OVERLAY}") if folder else None
+                    job = Job(name, read_photo(data, name), overlay=overlay)
+                    yield _Frame(str(path), next(run.records(number - 1, 1))[1], job)
 
     stale = (*camera_model.COLUMNS, *TRAY)
     return [name for name in dict.fromkeys(columns) if name not in stale and "time_left" not in name], count, frames()

@@ -48,6 +48,10 @@ class Job:
         return self.entries.labels if isinstance(self.entries, SheetRows) else [entry.label for entry in self.entries]
 
     @property
+    def assumptions(self) -> tuple[str, ...]:
+        return ("The outlines were corrected by hand.",) if self.correction and self.correction.has_outlines else ()
+
+    @property
     def mm_per_px(self) -> float | None:
         """The photo's own scale. One in the sheet goes before one in the recipe."""
         scales = [entry.mm_per_px for entry in self.entries]

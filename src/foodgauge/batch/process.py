@@ -114,9 +114,7 @@ def process(plan: Plan, job: Job) -> Outcome:
         return Outcome(_empty_records(job, error.flag), text, error.flag)
 
     outcome, picture = _matched(plan, job, scene), scene.picture
-    outcome.assumptions += photo.assumptions
-    if job.correction and job.correction.has_outlines:
-        outcome.assumptions += ("The outlines were corrected by hand.",)
+    outcome.assumptions += photo.assumptions + job.assumptions
     outcome.specks, outcome.size_px = scene.specks, (picture.shape[1], picture.shape[0])
     if plan.labelled or plan.model:
         height, width = picture.shape[:2]

@@ -6,7 +6,7 @@ import numpy as np
 
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array
-from foodgauge.drying.moisture_ratio import Layout, given
+from foodgauge.drying.moisture_ratio import Layout, given, mass_unit
 from foodgauge.files.names import converted, key, quantity_of
 from foodgauge.files.numbers import reads_as_number
 from foodgauge.files.sheets import Sheet
@@ -20,7 +20,7 @@ def masses_g(
 ) -> tuple[float | None, float | None]:
     """The mass at the start, and the water that was lost. `net` is the column's values, less any tare."""
     if layout.mass:
-        unit = sheet.unit(column) if quantity_of(sheet.unit(column)) == "mass" else ""
+        unit = mass_unit(sheet, column)
         if not unit and layout.power_w is None:
             return None, None
         if not unit:

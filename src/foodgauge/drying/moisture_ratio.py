@@ -71,7 +71,7 @@ def on_dry_basis(sheet: Sheet, column: str, values: Array, layout: Layout, place
     title, is_percent = key(sheet.title(column)), _is_percent(sheet, column)
     says_wet, says_dry = re.search(_WET, title), re.search(_DRY, title)
     if layout.mass:
-        return values - (given(sheet, layout.tare, "tare", _mass_unit(sheet, column)) or 0)
+        return values - (given(sheet, layout.tare, "tare", mass_unit(sheet, column)) or 0)
     if not (layout.moisture_db or layout.moisture_wb):
         if says_wet or says_dry:
             option = "--moisture-wb" if says_wet else "--moisture-db"
@@ -124,7 +124,7 @@ def moisture_ratio(
     )
     what = "moisture (dry basis)" if layout.mass or layout.moisture_db or layout.moisture_wb else "ratio"
     if layout.mass:
-        unit = _mass_unit(sheet, column)
+        unit = mass_unit(sheet, column)
         initial = _moisture(sheet, layout.initial_moisture_db, "initial-moisture-db", "")
         dry = given(sheet, layout.dry_mass, "dry-mass", unit) or (values[0] / (1 + initial) if initial else None)
         if values.min() <= 0 or (dry and not 0 < dry < min(1.05 * values.min(), values[0])):
@@ -150,7 +150,7 @@ def moisture_ratio(
     return np.asarray((values - level) / (first - level)), moisture_db, note
 
 
-def _mass_unit(sheet: Sheet, column: str) -> str:
+def mass_unit(sheet: Sheet, column: str) -> str:
     return sheet.unit(column) if quantity_of(sheet.unit(column)) == "mass" else ""
 
 

@@ -1,6 +1,5 @@
 """Follow each slice of a tray from the first frame on: its area and its colour against those it had then."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,13 +38,15 @@ class Tray:
         self._recipe, self.first = recipe, first
         self._places = [masks.solid(np.array(outline, np.int32)) for outline in first["outlines"]] if first else []
 
-    def look(self, picture: Array, find: Callable[[Array, Recipe], Scene] = locate) -> TrayReading:
-        if self.first and not same_size(picture, self.first["size_px"]):
-            return self._blind("resolution")
+    def look(self, picture: Array) -> TrayReading:
         try:
-            scene = find(picture, self._recipe)
+            return self.read(locate(picture, self._recipe))
         except PhotoError as error:
             return self._blind(error.flag)
+
+    def read(self, scene: Scene) -> TrayReading:
+        if self.first and not same_size(scene.picture, self.first["size_px"]):
+            return self._blind("resolution")
         # A tray's rim or a rod is cut or in doubt. Where all items are, they are what there is to measure.
         items = [item for item in scene.items if self.first or not {"edge", "doubtful"} & {*item.flags}] or scene.items
         if not items:
