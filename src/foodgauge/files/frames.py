@@ -1,6 +1,7 @@
 """Frames of a video file by their numbers, which count from 0."""
 
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,12 +48,23 @@ def read_frames(path: Path, numbers: Collection[int]) -> Iterator[tuple[int, Arr
                 yield number, cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
 
 
+def open_capture(source: str | int, backend: int = cv2.CAP_FFMPEG, options: Sequence[int] = ()) -> cv2.VideoCapture:
+    """Without the messages of FFmpeg and OpenCV, which would print the address of a stream with its password."""
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    return cv2.VideoCapture(source, backend, list(options))
+
+
+def open_video(path: Path) -> cv2.VideoCapture:
+    if not (capture := open_capture(str(path.absolute()))).isOpened():
+        raise InputError(f"{path} can't be read as a video. Save it as MP4.")
+    return capture
+
+
 @contextmanager
 def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    capture = open_video(path)
     try:
-        if not capture.isOpened():
-            raise InputError(f"{path} is not a video that can be read. Save it as MP4.")
         yield capture
     finally:
         capture.release()

@@ -20,18 +20,16 @@ from foodgauge.core.errors import DeviceError
 from foodgauge.core.types import Array, Row
 from foodgauge.devices.cameras.base import Camera, CameraSettings, Ended, Frame, check_taken
 from foodgauge.devices.needs import password
+from foodgauge.files.frames import open_capture, open_video
 
 _TIMEOUT_MS = 3000
 _SAMPLE_PIXELS = 1e8
 
 
 class _Capture(Camera):
-    def __init__(self, source: str | int, backend: int, options: list[int], absent: str) -> None:
-        # FFmpeg and OpenCV would print the address of a stream, with its password.
-        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self._capture = cv2.VideoCapture(source, backend, options)
-        if not self._capture.isOpened():
+    def __init__(self, capture: cv2.VideoCapture, absent: str = "") -> None:
+        self._capture = capture
+        if not capture.isOpened():
             raise DeviceError(absent)
         self._steps_ms: deque[float] = deque(maxlen=15)
         self._last_ms: float | None = None
@@ -83,7 +81,7 @@ class Video(_Capture):
                 f"The camera's source {path} is no file or folder. Correct it, or name a camera: usb:0, rtsp://...,"
                 " aravis:ADDRESS, gentl:SERIAL or simulated."
             )
-        super().__init__(str(path.resolve()), cv2.CAP_FFMPEG, [], f"{path} can't be read as a video. Save it as MP4.")
+        super().__init__(open_video(path))
         self.frames = max(round(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
         self.start, self._fps = settings.start.timestamp() if settings.start else now(), settings.fps
         self._count, self.identity = 0, _fingerprint(path)
@@ -142,7 +140,7 @@ class Rtsp(_Capture):
         address = self._name.replace("://", f"://{login}", 1).replace("{password}", secret)
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 2 * _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
         absent = f"The camera {self._name} gives no stream. Check its address, its power, and the user and password."
-        super().__init__(address, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 1], absent)
+        super().__init__(open_capture(address, options=[*timeouts, cv2.CAP_PROP_N_THREADS, 1]), absent)
         # What was buffered while the stream was probed is seconds old, and comes without any wait.
         for _ in range(300):
             start = now()
@@ -167,7 +165,7 @@ class Usb(_Capture):
         absent = (
             f"There is no camera {self._name}. Plug it in, close other programs that use it, or try another number."
         )
-        super().__init__(int(address) if address.isdecimal() else address, backend, [], absent)
+        super().__init__(open_capture(int(address) if address.isdecimal() else address, backend), absent)
         try:
             self._set_up(settings)
         except DeviceError:
