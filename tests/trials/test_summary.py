@@ -127,7 +127,9 @@ def test_the_interval_by_volume_holds_the_truth():
 
 
 def test_thousand_kernel_weight():
-    table = pd.DataFrame({"image": [*"aaaabb"], "flags": ["", "", "edge", "", "", ""], "area_px": 9, "lot": "x"})
+    table = pd.DataFrame(
+        {"image": [*"aaaabb"], "flags": ["", "", "edge", "", "out_of_range", ""], "area_px": 9, "lot": "x"}
+    )
     table["weighed_mg"] = [100, 100, 100, 100, 80, 80]
     assert summary(table, sample_mass_g="weighed_g")["thousand_kernel_g"].tolist() == pytest.approx([25, 40])
     assert summary(table, by="lot", sample_mass_g="weighed_g")["thousand_kernel_g"].tolist() == pytest.approx([30])

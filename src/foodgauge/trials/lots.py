@@ -21,6 +21,8 @@ from foodgauge.trials.table import FILE, IMAGE, LAB, Tables, grouped, typed
 
 _SIZES = (("length_mm", "length_px"), ("width_mm", "width_px"), ("area_mm2", "area_px"))
 _NO_MEASUREMENT = re.compile(r"|id|no|nr|number|pieces|rep|replicate|sample|item|[xy]_px|mm_per_px|unnamed_\d+")
+_WEIGHED = ("edge", "out_of_range", "unfamiliar", "overexposed")
+"""An item that is left out for one of these reasons was on the balance all the same."""
 _POWERS = {"length": 3.0, "area": 1.5, "volume": 1.0, "mass": 1.0}
 """An item's volume is as this power of such a quantity, where all items have one shape and density."""
 
@@ -193,8 +195,8 @@ def lot_figures(items: LotItems, by: Sequence[str], confidence: float = 0.95) ->
             weights = np.nan_to_num(volumes[has_length])
             add_share("broken_volume_pct", *weighted_share(is_broken[has_length], weights, groups[has_length], count))
         if items.options.sample_mass_g is not None:
-            # What the frame cuts was weighed too. Where a photo could not be measured, the count is unknown.
-            weighed = columns["count"] + np.bincount(every, items.reasons == "edge", count)
+            # Where a photo could not be measured, the count is unknown.
+            weighed = columns["count"] + np.bincount(every, items.reasons.isin(_WEIGHED), count)
             is_known = (np.bincount(every, items.reasons.isin(UNMEASURED_PHOTO), count) == 0) & (weighed > 0)
             columns["thousand_kernel_g"] = np.where(
                 is_known, 1000 * items.sample_masses_g(every, count) / weighed, np.nan
