@@ -1,9 +1,12 @@
 import importlib
+import json
 import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +15,7 @@ import pytest
 import foodgauge
 from foodgauge.cli import main
 from scenes import weighed_set
+from servers import Program, free_port
 
 
 def unavailable(reason):
@@ -111,3 +115,34 @@ def trained(weighed):
 @pytest.fixture(scope="session")
 def model_path(weighed, trained):
     return weighed.parent / "mass.onnx"
+
+
+@pytest.fixture
+def broker(tmp_path, program, needs, peers):
+    """It keeps a subscriber's messages over a restart."""
+    needs("paho.mqtt")
+    port = free_port()
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "users", "ann", "s3cret"], check=True)
+    (tmp_path / "m.conf").write_text(
+        f"listener {port} 127.0.0.1\nuser root\npassword_file {tmp_path / 'users'}\npersistence true\n"
+        f"persistence_location {tmp_path}/\nautosave_on_changes true\nautosave_interval 1\n"
+    )
+    return peers.enter_context(Program(program("mosquitto"), "-c", tmp_path / "m.conf", port=port))
+
+
+@pytest.fixture
+def heard(broker, needs, peers, monkeypatch):
+    """What a subscriber gets, by the end of its topic."""
+    monkeypatch.setenv("BROKER_PASSWORD", "s3cret")
+    paho, messages, ready = needs("paho.mqtt.client"), {"items": [], "status": [], "gate": []}, threading.Event()
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2, "listener", clean_session=False)
+    client.on_connect = lambda *_: client.subscribe("belt/#", 1)
+    client.on_subscribe = lambda *_: ready.set()
+    client.on_message = lambda _, __, message: messages[message.topic.split("/")[1]].append(json.loads(message.payload))
+    client.username_pw_set("ann", "s3cret")
+    client.reconnect_delay_set(0.1, 0.1)
+    client.connect("127.0.0.1", broker.port)
+    client.loop_start()
+    peers.callback(lambda: (client.disconnect(), client.loop_stop()))
+    assert ready.wait(20)
+    return messages

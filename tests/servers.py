@@ -1,6 +1,8 @@
 """Real peers on loopback, which a test can stop and start again."""
 
 import asyncio
+import base64
+import hashlib
 import socket
 import subprocess
 import threading
@@ -88,3 +90,17 @@ class Module:
             self._thread.join(10)
 
     start, stop = __enter__, __exit__
+
+
+def network_camera(folder, program, peers, password):
+    """mediamtx, which the user ann may read, and an orange stream into it. Returns its address, and both programs."""
+    port, digest = free_port(), base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+    (folder / "mtx.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\nrtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
+        "authInternalUsers:\n- {user: any, permissions: [{action: publish}]}\n"
+        f"- {{user: ann, pass: 'sha256:{digest}', permissions: [{{action: read}}]}}\npaths:\n  cam:\n"
+    )
+    address = f"rtsp://127.0.0.1:{port}/cam"
+    server = peers.enter_context(Program(program("mediamtx"), folder / "mtx.yml", port=port, cwd=folder))
+    stream = f"-nostdin -re -f lavfi -i color=0xE6821E:400x300:20 -c:v libx264 -preset ultrafast -tune zerolatency -g 10 -pix_fmt yuv420p -f rtsp -rtsp_transport tcp {address}"  # noqa: E501
+    return address, [server, peers.enter_context(Program(program("ffmpeg"), *stream.split()))]

@@ -1,7 +1,5 @@
 """One contract for every camera, against its real peer where there is one."""
 
-import base64
-import hashlib
 import os
 import subprocess
 import sys
@@ -23,7 +21,7 @@ from foodgauge.devices.cameras.genicam import to_rgb
 from foodgauge.devices.simulated import BeltCamera
 from foodgauge.simulate.belt import BeltSimulation
 from scenes import ORANGE, ground, save
-from servers import Program, free_port, until
+from servers import Program, network_camera, until
 
 FULL, GENICAM = pytest.mark.full, [pytest.mark.full, pytest.mark.genicam]
 SECRET = "p@ss/w0rd"
@@ -101,16 +99,7 @@ def source(request, tmp_path, peers, program, needs, monkeypatch):
 
 
 def rtsp(folder, program, peers, monkeypatch):
-    port, digest = free_port(), base64.b64encode(hashlib.sha256(SECRET.encode()).digest()).decode()
-    (folder / "mtx.yml").write_text(
-        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\nrtmp: false\nhls: false\nwebrtc: false\nsrt: false\n"
-        "authInternalUsers:\n- {user: any, permissions: [{action: publish}]}\n"
-        f"- {{user: ann, pass: 'sha256:{digest}', permissions: [{{action: read}}]}}\npaths:\n  cam:\n"
-    )
-    address = f"rtsp://127.0.0.1:{port}/cam"
-    server = peers.enter_context(Program(program("mediamtx"), folder / "mtx.yml", port=port, cwd=folder))
-    stream = f"-nostdin -re -f lavfi -i color=0xE6821E:400x300:20 -c:v libx264 -preset ultrafast -tune zerolatency -g 10 -pix_fmt yuv420p -f rtsp -rtsp_transport tcp {address}"  # noqa: E501
-    sender = peers.enter_context(Program(program("ffmpeg"), *stream.split()))
+    address, programs = network_camera(folder, program, peers, SECRET)
     monkeypatch.setenv("CAMERA_PASSWORD", SECRET)
     settings = {"source": address, "username": "ann", "password_env": "CAMERA_PASSWORD"}
 
@@ -122,7 +111,7 @@ def rtsp(folder, program, peers, monkeypatch):
         return True
 
     until(is_up)
-    return settings, [server, sender]
+    return settings, programs
 
 
 def drivers(*names):

@@ -131,3 +131,57 @@ def test_two_columns_name_a_group(user, tmp_path):
     form = {"subgroup": ["place"], "method": "power-law", "features": ["shape"]}
     user.made("train", {f"{key}@sheets/s.csv@mass_g": form[key] for key in form} | {"group@sheets/s.csv": "tray"})
     assert foodgauge.load(user.files / "models" / "mass_g.onnx").card.validation["groups"] == 8
+
+
+def test_several_sheets_with_a_scale_column_of_another_name(user, tmp_path):
+    """Half of the discs are photographed from twice as far."""
+    for sheet, scale in (("near", 0.25), ("far", 0.5)):
+        radii = [round(size / scale) for size in (10, 11, 12, 14, 15, 17)]
+        photos = [save(tmp_path / f"{sheet}{r}.png", disc(ground(size=(160, 160)), (80, 80), r)) for r in radii]
+        rows = [[photo.name, scale, (r * scale) ** 3] for photo, r in zip(photos, radii, strict=True)]
+        write_sheet(tmp_path / f"{sheet}.csv", ["image", "zoom", "mass_g"], rows)
+    user.create(*tmp_path.glob("*.*"))
+    form = {
+        "source": "sheets/near.csv",
+        "more@sheets/near.csv": ["sheets/far.csv"],
+        "mm_per_px@sheets/near.csv": "zoom",
+    }
+    learning = {"method@sheets/near.csv@mass_g": "power-law", "features@sheets/near.csv@mass_g": ["shape"]}
+    user.made("train", form | learning | {"workers@sheets/near.csv": "1"})
+    validation = foodgauge.load(user.files / "models" / "mass_g.onnx").card.validation
+    assert (validation["n"], validation["mape"] < 5) == (12, True)
+    table = pd.read_csv(user.result("measure", form | {"inputs": "sheets/near.csv"}) / "table.csv")
+    assert table["length_mm"].tolist() == pytest.approx([20, 22, 24, 28, 30, 34] * 2, abs=0.8)
+
+
+def test_a_file_of_limits_and_several_columns_classes_and_tables(user, tmp_path):
+    for name, shift in (("a", 0), ("b", 2)):
+        rows = [[4 + shift + n % 4, 10 * n + shift, "xy"[n % 2]] for n in range(8)]
+        write_sheet(tmp_path / f"{name}.csv", ["length_mm", "mass_g", "variety"], rows)
+    (tmp_path / "l.toml").write_text("[[limit]]\nof = 'length_mm_mean'\nmax = 3")
+    user.create(*tmp_path.glob("*.*"))
+    both = {"table": "sheets/a.csv", "more@sheets/a.csv": ["sheets/b.csv"], "by": ["file"]}
+    classes = {"classes.1.of": "variety", "classes.2.of": "length_mm", "classes.2.edges": "6"}
+    table = pd.read_csv(user.result("certificate", both | classes) / "table.csv")
+    assert table[["verdict", "variety_x_pct", "length_mm_under_6_pct"]].values.tolist() == [
+        ["fail", 50, 50],
+        ["fail", 50, 0],
+    ]
+    result = user.result("compare", both | {"of": "length_mm", "also_of": ["mass_g"]})
+    means = pd.read_excel(result / "table.xlsx", "means", engine="openpyxl")
+    assert means["mean"].tolist() == pytest.approx([5.5, 7.5, 35, 37])
+
+
+def test_a_report_shows_no_photo_from_outside_the_project(user, six, tmp_path):
+    outside = save(tmp_path / "private" / "other.png", tray([40]))
+    user.create(six, write_sheet(tmp_path / "s.csv", ["image"], [["six.png"], [str(outside)]]))
+    table = user.result("measure", {"inputs": "sheets/s.csv"}).relative_to(user.files) / "table.csv"
+    report = (user.result("summary", {"table": table.as_posix()}) / "report.html").read_text("utf-8")
+    assert (report.count("data:image/jpeg"), report.count("The photo was not found")) == (1, 1)
+
+
+def test_the_demo_of_a_lot_leads_to_its_certificate(user):
+    user.project = user.page.request.post(f"{user.app.address}/demo?job=lot").json()["go"].split("/")[2]
+    user.result("measure")
+    page = user.text(user.made("certificate"))
+    assert ("Verdict: pass" in page, "Simulated: these photos" in page) == (True, True)

@@ -5,7 +5,6 @@ from fastapi.responses import JSONResponse, Response
 
 from foodgauge.api.calibrate import calibrate_marker
 from foodgauge.api.steps import steps
-from foodgauge.core.errors import InputError
 from foodgauge.files.photos import encode
 from foodgauge.vision.draw import PART_COLOURS, contact_sheet
 from foodgauge.web.outlines.browsing import SHOWINGS, Browsing
@@ -141,7 +140,5 @@ def recipe(project: Opened) -> Response:
 @router.post("/marker")
 def marker(project: Opened, sent: Sent) -> Answer:
     form = scale_form({"method": "marker", "marker": sent.get("marker") or "50"})
-    if not 10 <= (side_mm := form.options()["marker"]) <= 120:
-        raise InputError("The marker's side must be from 10 to 120 mm to fit the page.")
-    calibrate_marker(project.folder / "exports" / "marker.pdf", side_mm, overwrite=True)
+    calibrate_marker(project.folder / "exports" / "marker.pdf", form.options()["marker"], overwrite=True)
     return {"download": file_link("exports/marker.pdf"), "stay": True}

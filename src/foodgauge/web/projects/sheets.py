@@ -11,6 +11,7 @@ from foodgauge.files.sheets import Sheet, read_sheets
 from foodgauge.files.tables import columns_of, write_table
 from foodgauge.labels.columns import SCALE, image_column
 from foodgauge.labels.entries import SheetSpec
+from foodgauge.runs.store import Run
 from foodgauge.web.projects.project import PHOTOS, Project, plain_name
 
 
@@ -60,6 +61,11 @@ def with_own_photos(
 
 
 def reaches_outside(project: Project, file: str) -> bool:
-    """Whether a sheet names a photo by a path that leaves its folder."""
-    named = [sheet.texts(column) for sheet in tabs_of(project, file) if (column := photo_column(sheet))]
-    return any((path := PureWindowsPath(name)).anchor or ".." in path.parts for names in named for name in names)
+    """Whether a sheet or a run names a photo by a path that leaves its folder."""
+    if file.startswith("runs/"):
+        with Run(project.path(file)) as run:
+            names = [str(cell) for _, row in run.records() for name, cell in row.items() if key(name) in IMAGE_NAMES]
+    else:
+        columns = [(sheet, photo_column(sheet)) for sheet in tabs_of(project, file)]
+        names = [name for sheet, column in columns if column for name in sheet.texts(column)]
+    return any((path := PureWindowsPath(name)).anchor or ".." in path.parts for name in names)

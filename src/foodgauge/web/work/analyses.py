@@ -72,24 +72,25 @@ def _ask_table(project: Project, form: Form) -> tuple[list[str], list[str]]:
 def _tables_and_facts(
     project: Project, options: dict[str, Any], title: str, scratch: Path
 ) -> tuple[list[str], dict[str, Any]]:
-    """A sheet that names photos outside the project is replaced by a copy that does not."""
+    """A report shows the photos that a table names, so it gets copies of the tables that name no others."""
     tables = [options.pop("table"), *options.pop("more", ())]
     kept = {table: result_in(project, table.split("/")[1]).facts for table in tables if table.startswith("results/")}
     names = [kept[table]["title"] if table in kept else shown_name(table) for table in tables]
-    warnings = dict.fromkeys(filter(None, (facts.get("warning") for facts in kept.values())))
-    if any(table.startswith("sheets/") and reaches_outside(project, table) for table in tables):
-        tab = options.pop("tab", None)
-        for index, table in enumerate(tables):
-            if table.startswith("sheets/"):
-                copy = free_path(scratch / f"{Path(table).stem}.xlsx")
-                tables[index] = project.file_of(with_own_photos(project, project.path(table), copy, "", tab))
-    if len(kept) > 1:  # Each is called table.csv, and a report tells tables apart by their names.
-        for index, (table, name) in enumerate(zip(tables, names, strict=True)):
-            if table in kept:
-                copy = free_path(scratch / plain_name(f"{name.replace('/', ' ')}.csv"))
-                tables[index] = project.file_of(shutil.copy(project.path(table), copy))
-    note = next(filter(None, (facts.get("note") for facts in kept.values())), "")
-    return tables, {"title": f"{title}: {listing(names, 2)}", "warning": " ".join(warnings), "note": note}
+    is_outside = any(reaches_outside(project, table) for table in tables if table not in kept)
+    if is_outside and tables[0].startswith("runs/"):
+        raise InputError("This run names photos outside the project. Download its table, and add that as a sheet.")
+    tab = options.pop("tab", None) if is_outside else None
+    for index, (table, name) in enumerate(zip(tables, names, strict=True)):
+        path, stem = project.path(table), plain_name(name.replace("/", " ")) if table in kept else Path(table).stem
+        if is_outside or "photos" in kept.get(table, ()):
+            path = with_own_photos(project, path, free_path(scratch / f"{stem}.xlsx"), "", tab)
+        elif table in kept:  # Each is called table.csv, and a report tells tables apart by their names.
+            path = Path(shutil.copy(path, free_path(scratch / f"{stem}.csv")))
+        tables[index] = project.file_of(path)
+    facts = {
+        key: " ".join(dict.fromkeys(one[key] for one in kept.values() if one.get(key))) for key in ("warning", "note")
+    }
+    return tables, facts | {"title": f"{title}: {listing(names, 2)}"}
 
 
 def _ask_more_tables(project: Project, form: Form) -> None:

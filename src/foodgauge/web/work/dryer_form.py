@@ -10,6 +10,7 @@ from foodgauge.web.forms import Form
 from foodgauge.web.projects.project import Project
 from foodgauge.web.work.cameras import ask_camera_settings
 from foodgauge.web.work.station_forms import (
+    NEEDED,
     SIMULATED,
     WIRED,
     ask_analog_output,
@@ -70,12 +71,17 @@ def fill_dryer(project: Project, form: Form) -> None:
             ask_raw(form, "thermometer.input", "Its input")
             form.numbers("thermometer.range_c", "Temperatures at 0% and 100% (°C)", "Such as 0; 200.")
     form.scope = "simulated" if is_simulated else ""
-    if has_thermometer and (is_simulated or ask_analog_output(form, "power.output", "Power", "None: only watch")):
+    has_power = is_simulated or (
+        has_thermometer and ask_analog_output(form, "power.output", "Power", "None: only watch")
+    )
+    if has_power:
         _ask_power(form, is_simulated)
     initial = 90.8 if is_simulated else None
     form.number("batch.initial_moisture_wb_pct", "Initial moisture (%, wet basis)", initial)
     form.number("stop.moisture_wb_pct", "Stop at a moisture of (%, wet basis)", 15 if is_simulated else None)
     form.number("stop.max_min", "Stop after at most (min)", 180, needed=True)
+    if has_power:
+        _ask_control(form)
     form.scope, form.section = "", "More choices"
     if has_balance:
         form.number("batch.tare_g", "Tare (g)")
@@ -114,9 +120,15 @@ def _ask_power(form: Form, is_simulated: bool) -> None:
     form.number("power.set_c", "Set point (°C)", 60 if is_simulated else None, needed=True, least=None)
     form.number("power.max_c", "Trip above (°C)", hint="Without it: 10 °C above the highest set point.", least=None)
     form.number("power.max_pct", "Most power (%)", 100, needed=True)
-    if not is_simulated and not ask_output(form, "heartbeat.output", "Heartbeat to the cut-off", WIRED):
+    blank = NEEDED if form.values.get("power.output.kind") == "ni" else "None"  # An NI output has no timeout.
+    if is_simulated or ask_output(form, "heartbeat.output", "Heartbeat to the cut-off", WIRED, blank):
+        return
+    if blank != NEEDED:
         hint = "Without a heartbeat, the module itself must be set to fall to zero after this time."
         form.number("power.module_timeout_s", "The module's timeout (s)", hint=hint, needed=True)
+
+
+def _ask_control(form: Form) -> None:
     form.section = "Later set points"
     for number in range(1, _MOST_STEPS + 1):
         if form.number(f"steps.{number}.from_min", f"Step {number}: from (min)") is None:
@@ -126,7 +138,6 @@ def _ask_power(form: Form, is_simulated: bool) -> None:
     form.section = "Tuning the control"
     form.number("power.min_pct", "Least power (%)")
     form.file_keys("power.", Power, _TUNING)
-    form.section = ""
 
 
 def dryer_settings(project: Project, form: Form) -> dict[str, Any]:
