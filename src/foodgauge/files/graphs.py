@@ -36,13 +36,13 @@ def read_graph(path: Path, finds: str = "model") -> bytes:
         raise InputError(f"Can't read the {_NOUNS[finds]} {path}: {error.strerror}. Check the name.") from None
 
 
-def session_of(data: bytes, threads: int = 1, is_large: bool = False) -> Any:
-    """It runs on a GPU where onnxruntime has one. With `is_large`, the memory of each run is given back."""
+def session_of(data: bytes, threads: int = 1, has_many_sizes: bool = False) -> Any:
+    """It runs on a GPU where onnxruntime has one. With `has_many_sizes`, no plan of memory is kept for each size."""
     import onnxruntime  # A plain scene never needs it, and it is slow to load.
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4  # Errors are ours to report.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = not is_large
+    options.enable_mem_pattern = not has_many_sizes
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Other photos need the cores meanwhile.
     # A small graph is done before its inputs could be copied. TF32, the default of CUDA, would change the answers.
     has_gpu = len(data) > _GPU_FROM_BYTES and "CUDAExecutionProvider" in onnxruntime.get_available_providers()

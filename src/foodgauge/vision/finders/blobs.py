@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from itertools import compress, filterfalse
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -17,14 +17,12 @@ from foodgauge.vision.finders import Found, dish, evidence, sizes
 from foodgauge.vision.finders.fellows import with_clumps, with_shared_doubt, with_strangers, without_print
 from foodgauge.vision.finders.halves import join_halves
 from foodgauge.vision.finders.heap import round_items
-from foodgauge.vision.finders.objects import sightings, sightings_in
 from foodgauge.vision.finders.review import Review
-from foodgauge.vision.finders.split import cut_at_necks, necks
+from foodgauge.vision.finders.second_look import second_look
+from foodgauge.vision.finders.split import cut_at_necks
 
 _MOST_CLUTTER = 0.11
 """A background with more of its area on sharp edges is not plain. The rims of a plate and a table are far less."""
-_FEW = 4
-"""One in so many is few."""
 _STREAK = 8
 """A streak is so many times as long as it is wide."""
 _THIN, _SLIVER = 0.6, 0.2
@@ -51,19 +49,10 @@ def items_from(
     blobs = join_halves(items) if settings.fill_holes else items
     cut = cache(partial(_separated, picture, settings))
     items = [part for blob in blobs for part in cut(blob)]
-    creased = [] if settings.round_px else [blob for blob in blobs if any(_is_creased(picture, p) for p in cut(blob))]
-    is_unclear = not settings.round_px and (dishes or not is_explained or _is_unclear(picture, blobs, items, settings))
-    if is_unclear or creased:
-        # Where a few of a crowd touch and all else is clear, the network is shown those alone.
-        if not is_unclear and len(blobs) >= _FEW * max(len(creased), sizes.CROWD):
-            blobs, clear = creased, list(filterfalse(set(creased).__contains__, blobs))
-            seen = sightings_in(picture, blobs, clear)
-        else:
-            blobs, clear = [*blobs, *dishes], []
-            seen = dish.within_plates(picture, blobs, sightings(picture))
-        _show(show, "objects", picture, [sighting.item for sighting in seen])
-        items = _without(Review(picture, seen, settings, cut).items(blobs), references)
-        items += clear
+    look = None if settings.round_px else second_look(picture, blobs, dishes, cut, settings, is_explained)
+    if look:
+        _show(show, "objects", picture, [sighting.item for sighting in look.seen])
+        items = _without(Review(picture, look.seen, settings, cut).items(look.blobs, look.clear), references)
         trusted = [item.outline for item in items if "doubtful" not in item.flags]
         if settings.method_name != "chain" and evidence.clutter(picture, references + trusted) > _MOST_CLUTTER:
             return Found([], is_plain=False)
@@ -81,25 +70,6 @@ def _separated(picture: Array, settings: Finding, blob: Item) -> list[Item]:
     if settings.round_px:
         return round_items(picture, masks.holes_filled(blob) if settings.fill_holes else blob, settings.round_px)
     return cut_at_necks(blob) if settings.split else [blob]
-
-
-def _is_creased(picture: Array, part: Item) -> bool:
-    """What the frame cuts is flagged in any case, and matters only if a whole item may lie against it."""
-    return bool(len(necks(part))) if masks.touches_frame(part, picture) else evidence.is_creased(part)
-
-
-def _is_unclear(picture: Array, blobs: list[Item], parts: list[Item], settings: Finding) -> bool:
-    """Whether a blob may be a plate, a shadow or a label. Most trays and belts have none, and are quick."""
-    large_px = dish.LARGE * picture.shape[0] * picture.shape[1]
-    for part in parts:
-        is_angular = evidence.is_angular(part)
-        if (is_angular or masks.filled(part).area_px > large_px) and evidence.is_marked(picture, part):
-            return True
-        if not masks.touches_frame(part, picture) and (is_angular or evidence.is_grey_disc(picture, part)):
-            return True
-    whole_px = min((blob.area_px for blob in blobs if not masks.touches_frame(blob, picture)), default=0)
-    edges = evidence.on_edge(picture, [blob for blob in blobs if blob.area_px >= whole_px])
-    return settings.method_name != "chain" and bool((edges < evidence.FIRM).any())
 
 
 def _printed_references(picture: Array, blobs: list[Item]) -> list[Array]:

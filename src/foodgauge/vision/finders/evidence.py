@@ -20,6 +20,7 @@ _GREY = 18.0
 """Steel and china have less chroma than this."""
 _PLACES = 40
 """So many points of an outline are tested."""
+_AT_ONCE = 256
 LEAST_STEP = 7
 """In grey levels. A smaller step is noise."""
 _CREASE_DEG = 140.0
@@ -42,6 +43,8 @@ _NO_CREASES = Creases(np.empty((0, 2), np.int32), np.empty(0), np.empty(0))
 
 def on_edge(picture: Array, items: list[Item]) -> Array:
     """For each item, the share of its outline at which the colour changes in one step, and not in a shadow's ramp."""
+    if len(items) > _AT_ONCE:
+        return np.concatenate([on_edge(picture, items[at : at + _AT_ONCE]) for at in range(0, len(items), _AT_ONCE)])
     if not items:
         return np.empty(0)
     # Each point lies between two others, which give the outline's direction there.
@@ -53,13 +56,13 @@ def on_edge(picture: Array, items: list[Item]) -> Array:
     tangents = after - before
     reach = np.maximum([masks.radius_px(item) / 14 for item in items], 1.5)[:, None]
     outward = 1j * reach * tangents / np.maximum(np.abs(tangents), 1e-6)
-    spots = points + outward * np.array([-3, -1, 0, 1.3, 3.3])[:, None, None]
-    height, width = picture.shape[:2]
-    x, y = np.rint(spots.real).astype(int).clip(0, width - 1), np.rint(spots.imag).astype(int).clip(0, height - 1)
-    deep, inner, rim, outer, far = np.moveaxis(picture[y, x], 3, 1).astype(np.int16, order="C")
+    spots = np.rint(points + outward * np.array([-3, -1, 0, 1.3, 3.3])[:, None, None]).astype(np.complex64)
+    places = spots.view(np.float32).reshape(-1, _PLACES, 2)
+    colours = cv2.remap(picture, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    deep, inner, rim, outer, far = np.moveaxis(colours.reshape(*spots.shape, 3), 3, 1).astype(np.int16, order="C")
     step = np.maximum(np.abs(inner - outer), np.abs(rim - outer)).max(axis=0)
     is_edge = (step > LEAST_STEP) & (2 * step > np.abs(deep - far).max(axis=0))
-    in_view = (x[2] % (width - 1) > 0) & (y[2] % (height - 1) > 0)
+    in_view = (points.real % (picture.shape[1] - 1) > 0) & (points.imag % (picture.shape[0] - 1) > 0)
     return np.asarray((is_edge & in_view).sum(axis=1) / np.maximum(in_view.sum(axis=1), 1))
 
 
@@ -141,7 +144,7 @@ def is_marked(picture: Array, item: Item) -> bool:
 def clutter(picture: Array, outlines: list[Array]) -> float:
     """The share of the picture outside some outlines that lies on sharp edges."""
     factor = max(1, min(round(max(picture.shape[:2]) / _CLUTTER_PX), *picture.shape[:2]))
-    small = masks.shrunk(picture, factor)
+    small = masks.resized(picture, (picture.shape[1] // factor, picture.shape[0] // factor))
     taken = np.zeros(small.shape[:2], np.uint8)
     for outline in outlines:
         cv2.fillPoly(taken, [(outline // factor).astype(np.int32)], 255)

@@ -21,6 +21,12 @@ _SIDES_PX = (224, 448, 896, 1792)
 """The long sides at which a picture is looked at, until its objects are large enough to be seen well."""
 _CLEAR_PX = 8.0
 """An object is seen well where its middle lies so far from its edge."""
+_SUITED_PX = 13.0
+"""Items whose size is known are shown to the network at this radius."""
+_MOST_APART = 0.6
+"""Parts of a picture are looked at one by one, unless together they have this share of it."""
+_MOST_KEPT_PX = 600_000
+"""After a larger look, the network gives its memory back. Asking for it again doubles the time of a look."""
 _CONTRAST, _MOST_GAIN = 100, 4
 """A picture that spans fewer grey levels is stretched to so many, but no further than its noise allows."""
 _FEW, _MANY = 0.03, 0.3
@@ -85,22 +91,25 @@ def sightings(picture: Array) -> list[Sighting]:
     return found
 
 
-def sightings_in(picture: Array, blobs: list[Item], singles: list[Item]) -> list[Sighting]:
-    """The objects that lie within some blobs. Each blob is looked at alone, at the zoom that suits the `singles`."""
-    radius_px, found = float(np.median([masks.radius_px(item) for item in singles])), []
+def sightings_in(picture: Array, blobs: list[Item], radius_px: float) -> list[Sighting]:
+    """The objects that lie within some blobs, from one look at the zoom that suits items of this radius."""
+    height, width = picture.shape[:2]
+    wanted, margin, found = np.zeros((height, width), np.uint8), round(1.5 * radius_px), []
     for blob in blobs:
-        left, top = (max(side - round(2 * radius_px), 0) for side in (blob.left, blob.top))
-        bottom, right = (side.stop + round(2 * radius_px) for side in blob.box)
-        window = picture[top:bottom, left:right]
-        for seen in look(window, min(2 * _CLEAR_PX / radius_px, _SIDES_PX[-1] / max(window.shape))):
-            item = seen.item.moved(left, top)
-            if masks.shared_px(item, blob) > item.area_px / 2:
-                found.append(seen._replace(item=item))
+        wanted[blob.box] |= blob.mask
+    windows = [[slice(max(side.start - margin, 0), side.stop + margin) for side in blob.box] for blob in blobs]
+    is_apart = sum(wanted[rows, columns].size for rows, columns in windows) < _MOST_APART * wanted.size
+    for blob, (rows, columns) in zip(blobs, windows, strict=True) if is_apart else [(None, np.s_[0:, 0:])]:
+        window = picture[rows, columns]
+        zoom = min(_SUITED_PX / radius_px, _SIDES_PX[-1] / max(window.shape))
+        items = look(window, zoom, wanted[rows, columns])
+        moved = [seen._replace(item=seen.item.moved(columns.start, rows.start)) for seen in items]
+        found += [seen for seen in moved if not blob or masks.shared_px(seen.item, blob) > seen.item.area_px / 2]
     return found
 
 
-def look(picture: Array, zoom: float) -> list[Sighting]:
-    """The objects that show at one zoom."""
+def look(picture: Array, zoom: float, wanted: Array | None = None) -> list[Sighting]:
+    """The objects that show at one zoom, or those that lie mostly within the mask `wanted`."""
     height, width = picture.shape[:2]
     size = [_STRIDE * max(1, round(side * zoom / _STRIDE)) for side in (width, height)]
     halved = masks.shrunk(picture, max(1, min(int(0.5 / zoom), height, width)))
@@ -109,11 +118,16 @@ def look(picture: Array, zoom: float) -> list[Sighting]:
     low, middle, high = _levels(small, [0.002, 0.5, 0.998])
     gain = min(max(_CONTRAST / (high - low + 1), 1), _MOST_GAIN)
     small = cv2.addWeighted(small, gain, small, 0, (1 - gain) * middle)
-    maps = Maps(*_network().run(None, {"picture": small.transpose(2, 0, 1)[None].astype(np.float32)})[0][0])
+    maps = _maps_of(small)
     labels = hills(maps.depth * (1 - maps.seam), maps.inside > 0.5, _WAIST)
+    owned = labels * (maps.inside > 0.5)
+    if wanted is not None:
+        within = owned[cv2.resize(wanted, size, interpolation=cv2.INTER_NEAREST_EXACT) > 0]
+        areas = np.bincount(owned.ravel())
+        owned *= (2 * np.bincount(within, minlength=len(areas)) > areas).take(owned)
     chance, step = cv2.convertScaleAbs(maps.inside, alpha=255), np.divide((width, height), size)
     found = []
-    for label, (left, top, right, bottom) in masks.boxes(labels * (maps.inside > 0.5), margin=2).items():
+    for label, (left, top, right, bottom) in masks.boxes(owned, margin=2).items():
         box = np.s_[top:bottom, left:right]
         window = np.where(labels[box] == label, chance[box], 0)
         # The chance is enlarged and then cut, which places the outline to a fraction of the small pixels.
@@ -133,6 +147,15 @@ def _levels(picture: Array, shares: list[float]) -> list[int]:
     return list(np.searchsorted(counts, np.multiply(shares, counts[-1])).tolist())
 
 
+def _maps_of(picture: Array) -> Maps:
+    from onnxruntime import RunOptions
+
+    options = RunOptions()
+    if picture[..., 0].size > _MOST_KEPT_PX:
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return Maps(*_network().run(None, {"picture": picture.transpose(2, 0, 1)[None].astype(np.float32)}, options)[0][0])
+
+
 @cache
 def _network() -> Any:
-    return session_of(Path(__file__).with_suffix(".onnx").read_bytes(), cv2.getNumThreads(), is_large=True)
+    return session_of(Path(__file__).with_suffix(".onnx").read_bytes(), cv2.getNumThreads(), has_many_sizes=True)

@@ -72,13 +72,17 @@ class Review:
         self.is_taken, self.is_backed = np.zeros((2, len(self.areas)), bool)
         self.is_chain = settings.method_name == "chain"
 
-    def items(self, blobs: list[Item]) -> list[Item]:
-        """The blobs of a chain are the user's own choice, so only a dish among them gives way."""
+    def items(self, blobs: list[Item], clear: list[Item]) -> list[Item]:
+        """What the blobs stand for, and the items that are `clear` already.
+
+        The blobs of a chain are the user's own choice, so only a dish among them gives way.
+        """
         edges = evidence.on_edge(self.picture, blobs)
         found = [part for blob, edge in zip(blobs, edges, strict=True) for part in self._for_blob(blob, edge)]
         is_left = ~self.is_taken & (self.is_backed | (not self.is_chain))
         found += filter(None, map(self._for_object, (np.flatnonzero(is_left[1:]) + 1).tolist()))
-        return with_made(self.picture, [one.item for one in found], [self._is_made(one) for one in found])
+        is_made = [self._is_made(one) for one in found] + [False] * len(clear)
+        return with_made(self.picture, [one.item for one in found] + clear, is_made)
 
     def _for_blob(self, blob: Item, edge: float) -> list[Sighting]:
         """What a blob stands for, with `edge` of its outline on an edge. Nothing, where it gives way."""

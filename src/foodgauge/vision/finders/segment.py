@@ -82,6 +82,11 @@ class _Patch(NamedTuple):
     steps_near: Array
     """The greatest among its neighbours."""
 
+    @property
+    def area(self) -> float:
+        """The pixels of its rim lie half outside."""
+        return (self.inside.size + np.count_nonzero(self.inside)) / 2
+
 
 class Segments(NamedTuple):
     blobs: list[Item]
@@ -134,7 +139,7 @@ def segment(picture: Array, least_px: float | None, show: Show | None, coarse_px
         cut = partial(_cut, picture, background[box], zone, box, factor, contrast)
         parts = items_in(*cut(rule), least_px / 4)
         largest = max(parts, key=lambda part: part.area_px, default=None)
-        if largest and largest.area_px < evidence.FIRM * patch.strength.size * factor**2:
+        if largest and largest.area_px < evidence.FIRM * patch.area * factor**2:
             unshaded = (largest_in(*cut(_Rule(low))) for low in (rule.floor, floor))
             parts = _completed(picture, largest, unshaded) or parts
         blobs += parts
@@ -159,7 +164,7 @@ def _patches(
 ) -> Iterator[_Patch]:
     """Those with the `wanted` labels. `places` are the flat indices of all labelled pixels."""
     owners = labels.take(places)
-    places = places[np.argsort(owners, kind="stable")]
+    places = places[np.argsort(owners.astype(np.min_scalar_type(owners.max(initial=0))), kind="stable")]
     steps = cv2.morphologyEx(strength, cv2.MORPH_GRADIENT, square(1))
     inside = cv2.erode(above(labels, 0), square(1)) > 0
     values = [values.take(places) for values in (strength, vivid, dark, inside, steps, cv2.dilate(steps, square(1)))]
