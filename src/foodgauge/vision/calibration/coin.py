@@ -8,17 +8,17 @@ import numpy as np
 
 from foodgauge.core.types import Array
 from foodgauge.vision import masks
+from foodgauge.vision.calibration.rims import likely_rims
 from foodgauge.vision.colour import to_lab
 
 _SEARCH_PX = (400, 800)
-"""The long sides at which rims are sought. The first takes a tenth of the time, and finds most coins."""
-_CLEAR_PX = 8
-"""The radius from which a rim shows well."""
+"""The long sides at which rims are sought. The first takes a quarter of the time, and finds most coins."""
+_MOST_GUESSES = 20
 _STRUCK = 0.024
 """A coin of brass has more relief than this. A biscuit or a pea of the same colour has less."""
-_HOPELESS = 0.25
-"""A rim with less than this share on an edge is not worth a second fit."""
-_WEIGHTS = np.array([0.6, 1, 1], np.float32) ** 2
+_PROMISING = (0.25, 0.55)
+"""A rim is fitted a second and a third time if these shares of it lie on an edge."""
+_WEIGHTS = np.array([0.45, 1, 1], np.float32) ** 2
 """Of L*, a* and b* in an edge."""
 _RAYS = 72
 _DIRECTIONS = np.column_stack([f(np.arange(_RAYS) * 2 * np.pi / _RAYS) for f in (np.cos, np.sin)])
@@ -54,10 +54,7 @@ def find_coin(picture: Array, pointed_at: bool = False) -> Circle | None:
     """
     short, factors = min(picture.shape[:2]), [max(1, round(max(picture.shape[:2]) / side)) for side in _SEARCH_PX]
     least, most = (0.05 * short, 0.5 * short) if pointed_at else (0.015 * short, 0.16 * short)
-    # Rims that are too small for the quick search are still sought where they are sharp, as they may be rivals.
-    guesses = _guesses(picture, factors[0], least, most)
-    guesses += _guesses(picture, factors[1], least, _CLEAR_PX * factors[0], only_sharp=True)
-    circles = _circles(picture, guesses, least, most)
+    circles = _circles(picture, _guesses(picture, factors[0], least, most), least, most)
     candidates = _likely_coins(picture, circles, pointed_at)
     if factors[1] < factors[0]:
         # A close look at a likely coin tells its rim from an inner ring. Without one, all the picture gets that look.
@@ -92,18 +89,10 @@ def relief(picture: Array, centre: tuple[float, float], diameter_px: float) -> f
     return float(np.median(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1.5))) / (grey.mean() + 1))
 
 
-def _guesses(picture: Array, factor: int, least: float, most: float, only_sharp: bool = False) -> list[Circle]:
+def _guesses(picture: Array, factor: int, least: float, most: float) -> list[Circle]:
     """What a Hough transform proposes in a copy that is `factor` times smaller, for radii from `least` to `most`."""
-    small = cv2.GaussianBlur(masks.shrunk(picture, factor), (0, 0), 1.2)
-    lightness, red_green, yellow_blue = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2LAB))
-    radii = max(5, int(least / factor)), int(most / factor) + 6
-    searches = (lightness, 120), (lightness, 50), (yellow_blue, 40), (red_green, 40)
-    guesses = []
-    for channel, edge in searches[:1] if only_sharp else searches:
-        found = cv2.HoughCircles(channel, cv2.HOUGH_GRADIENT_ALT, 1.5, 5, None, edge, 0.3, *radii)
-        for x, y, radius in [] if found is None else (found.reshape(-1, 3)[:20] * factor).tolist():
-            guesses.append(Circle((x + (factor - 1) / 2, y + (factor - 1) / 2), (2 * radius,) * 2, 0, 0))
-    return guesses
+    rims = likely_rims(masks.shrunk(picture, factor), max(4, least / factor), most / factor, _MOST_GUESSES) * factor
+    return [Circle((x + (factor - 1) / 2, y + (factor - 1) / 2), (2 * r, 2 * r), 0, 0) for x, y, r in rims.tolist()]
 
 
 def _circles(picture: Array, guesses: list[Circle], least: float, most: float) -> list[Circle]:
@@ -111,7 +100,8 @@ def _circles(picture: Array, guesses: list[Circle], least: float, most: float) -
     circles: list[Circle] = []
     for guess in guesses:
         circle = _fitted(picture, guess)
-        circle = _fitted(picture, circle) if circle and circle.support > _HOPELESS else None
+        for support in _PROMISING:
+            circle = _fitted(picture, circle) if circle and circle.support > support else None
         if circle and least <= circle.diameter_px / 2 <= most:
             circles.append(circle)
     return circles
@@ -133,17 +123,16 @@ def _fitted(picture: Array, guess: Circle) -> Circle | None:
     reach = max(3.0, 0.15 * radius if radius < 0.2 * min(picture.shape[:2]) else 0.05 * radius)
     offsets = np.linspace(-reach, reach, 41)
     outward = (rim - guess.centre) / np.hypot(*(rim - guess.centre).T)[:, None]
-    spots = (rim[:, None] + offsets[:, None] * outward[:, None]).astype(np.float32)
-    in_view = ((spots >= 0) & (spots <= np.array(picture.shape[1::-1]) - 1)).all(axis=(1, 2))
+    in_view = ((rim >= reach * np.abs(outward)) & (rim + reach * np.abs(outward) + 1 <= picture.shape[1::-1])).all(1)
     if in_view.mean() < 0.4:
         return None
-    rays = cv2.remap(picture, spots[..., 0], spots[..., 1], cv2.INTER_LINEAR)
+    rays = cv2.remap(picture, *(rim.T[..., None] + outward.T[..., None] * offsets).astype(np.float32), cv2.INTER_LINEAR)
     rays = cv2.GaussianBlur(cv2.cvtColor(rays, cv2.COLOR_RGB2LAB).astype(np.float32), (9, 3), 0)
-    slopes = np.gradient(rays, axis=1)
-    change = np.sqrt(slopes**2 @ _WEIGHTS)[in_view]
+    slopes = cv2.Sobel(rays, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
+    change = np.sqrt(cv2.transform(slopes * slopes, _WEIGHTS[None]))[in_view]
     peaks = change.argmax(axis=1)
-    near = np.abs(np.arange(len(offsets)) - peaks[:, None]) <= 4
-    across = (change**2 * near) @ offsets / ((change**2 * near).sum(axis=1) + 1e-9)
+    weights = change**2 * (np.abs(np.arange(len(offsets)) - peaks[:, None]) <= 4)
+    across = weights @ offsets / (weights.sum(axis=1) + 1e-9)
     points = (rim[in_view] + across[:, None] * outward[in_view]).astype(np.float32)
     is_edge = change.max(axis=1) > 0.4
     on_rim = is_edge
