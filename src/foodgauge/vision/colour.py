@@ -107,12 +107,12 @@ def is_overexposed(picture: Array, item: Item, is_corrected: bool) -> bool:
     A pure red or orange has one full channel, and is not. But a colour card can't give back what that channel lost.
     """
     stride = max(1, int(math.sqrt(item.area_px / 600)))
-    sample = picture[item.box][::stride, ::stride]
-    if cv2.norm(sample, cv2.NORM_INF) < 254:
+    rows = picture[item.box][::stride]
+    if cv2.norm(rows, cv2.NORM_INF) < 254:
         return False
-    least, middle, most = np.sort(sample[item.mask[::stride, ::stride] > 0], axis=1).T
+    least, middle, most = np.sort(rows[:, ::stride][item.mask[::stride, ::stride] > 0], axis=1).T
     is_lost = most >= 250 if is_corrected else (most >= 254) & ((middle >= 235) | (least >= 100))
-    return bool(is_lost.mean() > 0.25)
+    return bool(4 * np.count_nonzero(is_lost) > len(is_lost))
 
 
 def chroma_of(picture: Array, item: Item) -> float:

@@ -103,6 +103,19 @@ def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> l
     return items
 
 
+def hole_outlines(item: Item) -> list[Array]:
+    """The pixels of an item that lie around each of its holes."""
+    if not has_holes(item):
+        return []
+    lines, links = cv2.findContours(item.mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(item.left, item.top))
+    return [line[:, 0] for line, parent in zip(lines, links[0, :, 3], strict=True) if parent >= 0]
+
+
+def has_holes(item: Item) -> bool:
+    """Pick's theorem gives the pixels within an outline."""
+    return item.area_px < cv2.contourArea(item.outline) + len(item.outline) / 2 + 1
+
+
 def whole(height: int, width: int) -> Item:
     """The item that fills a frame."""
     x, y = np.arange(width - 1, dtype=np.int32), np.arange(height - 1, dtype=np.int32)
@@ -121,8 +134,7 @@ def solid(outline: Array) -> Item:
 
 def filled(item: Item) -> Item:
     """The item without holes."""
-    # Pick's theorem gives the pixels within an outline. Most items have them all, and need no drawing.
-    if item.area_px >= cv2.contourArea(item.outline) + len(item.outline) / 2 + 1:
+    if not has_holes(item):
         return item
     return replace(solid(item.outline), flags=item.flags, pieces=item.pieces, kind=item.kind)
 
@@ -260,7 +272,7 @@ def largest_in(mask: Array, left: int = 0, top: int = 0) -> Item | None:
     return max(items_in(mask, left, top), key=lambda part: part.area_px, default=None)
 
 
-def body_of(item: Item) -> Array:
-    """An item's mask without its thin parts."""
-    mask = padded(item.mask)
+def body_of(mask: Array) -> Array:
+    """A mask without its thin parts. It may reach its border."""
+    mask = padded(mask)
     return body(mask, depth(mask))[1:-1, 1:-1]

@@ -172,6 +172,6 @@ def test_flat_discs_that_enclose_gaps_are_cut_apart():
 
 
 def test_smooth_items_that_pass_on_a_belt_need_no_network(monkeypatch):
-    monkeypatch.setattr("foodgauge.vision.finders.blobs.sightings", lambda picture: pytest.fail("It was called."))
+    monkeypatch.setattr("foodgauge.vision.finders.objects.look", lambda *_: pytest.fail("It was called."))
     picture = ellipse(ellipse(ground(), (470, 300), (520, 180), 10), (20, 300), (300, 160))
     assert shapes(noisy(picture, 2))["flags"].tolist() == ["edge", ""]

@@ -131,13 +131,14 @@ def test_long_grains_that_touch_side_by_side_and_end_to_end():
     assert good(rows(picture))["length_px"].tolist() == pytest.approx([70] * 19, rel=0.06)
 
 
-def test_a_heap_is_one_clump_with_its_pieces_estimated():
-    rng, picture = np.random.default_rng(0), ground()
-    scatter(picture, (80, 60, 720, 150), 6, 2, (60, 22), RICE)
+@pytest.mark.parametrize(("seed", "lines"), [(0, 2), (11, 2), (4, 6), (10, 6)])
+def test_a_heap_is_one_clump_with_its_pieces_estimated(seed, lines):
+    rng, picture = np.random.default_rng(seed), ground(size=(800, 1100))
+    scatter(picture, (80, 60, 720, 90 * lines - 30), 6, lines, (60, 22), RICE)
     for _ in range(30):
-        grain(picture, rng.normal((400, 400), 26), (60, 22), rng.uniform(0, 180), RICE)
+        grain(picture, rng.normal((400, 850), 26), (60, 22), rng.uniform(0, 180), RICE)
     table = rows(picture)
-    assert table["flags"].tolist() == [""] * 12 + ["clump"]
+    assert table["flags"].tolist() == [""] * 6 * lines + ["clump"]
     assert table["pieces"].tolist() == [1] * 12 + [pytest.approx(30, rel=0.6)]
 
 
@@ -293,7 +294,7 @@ def test_even_dust_beside_one_large_item_is_no_crowd():
 
 
 def test_a_few_that_touch_in_a_crowd_are_parted_without_a_look_at_all_the_rest(monkeypatch):
-    monkeypatch.setattr("foodgauge.vision.finders.blobs.sightings", None)
+    monkeypatch.setattr("foodgauge.vision.finders.second_look.sightings", None)
     picture, axes = ground(size=(1100, 800)), (60, 16)
     areas = scatter(picture, (70, 70, 1030, 560), 9, 5, axes, RICE)
     for x in (200, 500, 800):
@@ -301,6 +302,21 @@ def test_a_few_that_touch_in_a_crowd_are_parted_without_a_look_at_all_the_rest(m
             grain(picture, (x + 9 * step, 690 + 15 * step), axes, 3 * step, RICE)
     table = rows(picture)
     assert good(table)["area_px"].tolist() == pytest.approx(areas + areas[:9], rel=0.2)
+
+
+@pytest.mark.parametrize("stranger", ["coin", "label", "ruler", "ring"])
+def test_something_made_among_a_crowd_is_never_a_good_item(stranger):
+    picture = ground(size=(1100, 900))
+    areas = scatter(picture, (280, 200, 820, 560), 8, 6, (50, 36), WHEAT)
+    if stranger == "coin":
+        cv2.putText(grain(picture, (500, 760), (80, 80), 0, (185, 185, 180)), "10", (477, 772), 0, 1.1, (120,) * 3, 2)
+    elif stranger == "label":
+        cv2.putText(lay(picture, (500, 760), (130, 70), 0, WHITE), "Lot 7", (455, 770), 0, 1, (30, 30, 30), 2)
+    elif stranger == "ruler":
+        lay(picture, (550, 760), (700, 56), 0, (235, 230, 215))[734:752, 210:890:10] = 30
+    else:
+        cv2.circle(picture, (550, 440), 420, (150, 150, 150), 9, cv2.LINE_AA)
+    assert good(rows(picture))["area_px"].tolist() == pytest.approx(areas, rel=0.06)
 
 
 def test_three_that_lie_on_each_other_are_a_clump_beside_a_single_one():

@@ -126,7 +126,8 @@ def _fitted(picture: Array, guess: Circle) -> Circle | None:
     in_view = ((rim >= reach * np.abs(outward)) & (rim + reach * np.abs(outward) + 1 <= picture.shape[1::-1])).all(1)
     if in_view.mean() < 0.4:
         return None
-    rays = cv2.remap(picture, *(rim.T[..., None] + outward.T[..., None] * offsets).astype(np.float32), cv2.INTER_LINEAR)
+    x, y = (rim.T[..., None] + outward.T[..., None] * offsets).astype(np.float32)
+    rays = cv2.remap(picture, x, y, cv2.INTER_LINEAR)
     rays = cv2.GaussianBlur(cv2.cvtColor(rays, cv2.COLOR_RGB2LAB).astype(np.float32), (9, 3), 0)
     slopes = cv2.Sobel(rays, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
     change = np.sqrt(cv2.transform(slopes * slopes, _WEIGHTS[None]))[in_view]

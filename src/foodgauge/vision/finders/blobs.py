@@ -52,7 +52,7 @@ def items_from(
     look = None if settings.round_px else second_look(picture, blobs, dishes, cut, settings, is_explained)
     if look:
         _show(show, "objects", picture, [sighting.item for sighting in look.seen])
-        items = _without(Review(picture, look.seen, settings, cut).items(look.blobs, look.clear), references)
+        items = _without(Review(picture, look, settings, cut).items(), references)
         trusted = [item.outline for item in items if "doubtful" not in item.flags]
         if settings.method_name != "chain" and evidence.clutter(picture, references + trusted) > _MOST_CLUTTER:
             return Found([], is_plain=False)

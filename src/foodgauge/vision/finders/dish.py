@@ -54,8 +54,9 @@ def within_plates(picture: Array, blobs: list[Item], seen: list[Sighting]) -> li
     for blob in blobs if len(seen) < sizes.CROWD else ():  # A crowd of objects has been seen for what it is.
         if _is_large_disc(picture, blob):
             others = [one for one in seen if masks.shared_px(one.item, masks.filled(blob)) < one.item.area_px / 2]
-            window, face = picture[blob.box], masks.eroded(masks.filled(blob).mask, len(blob.mask) // 50 + 1) > 0
-            inner = sightings(np.where(face[..., None], window, np.median(window[face][::7], axis=0).astype(np.uint8)))
+            window, face = picture[blob.box], masks.eroded(masks.filled(blob).mask, len(blob.mask) // 50 + 1)
+            colour = np.median(window[::5, ::5][face[::5, ::5] > 0], axis=0)
+            inner = sightings(cv2.copyTo(window, face, cv2.add(np.zeros_like(window), colour)))
             inner = [one._replace(item=one.item.moved(blob.left, blob.top)) for one in inner if one.is_sure]
             inner = [one for one in inner if not evidence.is_creased(one.item)]
             seen = others + inner if 0 < len(inner) < sizes.CROWD else seen

@@ -93,19 +93,24 @@ def sightings(picture: Array) -> list[Sighting]:
 
 def sightings_in(picture: Array, blobs: list[Item], radius_px: float) -> list[Sighting]:
     """The objects that lie within some blobs, from one look at the zoom that suits items of this radius."""
-    height, width = picture.shape[:2]
-    wanted, margin, found = np.zeros((height, width), np.uint8), round(1.5 * radius_px), []
+    wanted, margin = np.zeros(picture.shape[:2], np.uint8), round(1.5 * radius_px)
     for blob in blobs:
         wanted[blob.box] |= blob.mask
-    windows = [[slice(max(side.start - margin, 0), side.stop + margin) for side in blob.box] for blob in blobs]
-    is_apart = sum(wanted[rows, columns].size for rows, columns in windows) < _MOST_APART * wanted.size
-    for blob, (rows, columns) in zip(blobs, windows, strict=True) if is_apart else [(None, np.s_[0:, 0:])]:
+
+    def seen_in(rows: slice, columns: slice) -> list[Sighting]:
         window = picture[rows, columns]
-        zoom = min(_SUITED_PX / radius_px, _SIDES_PX[-1] / max(window.shape))
-        items = look(window, zoom, wanted[rows, columns])
-        moved = [seen._replace(item=seen.item.moved(columns.start, rows.start)) for seen in items]
-        found += [seen for seen in moved if not blob or masks.shared_px(seen.item, blob) > seen.item.area_px / 2]
-    return found
+        found = look(window, min(_SUITED_PX / radius_px, _SIDES_PX[-1] / max(window.shape)), wanted[rows, columns])
+        return [seen._replace(item=seen.item.moved(columns.start, rows.start)) for seen in found]
+
+    windows = {blob: [slice(max(side.start - margin, 0), side.stop + margin) for side in blob.box] for blob in blobs}
+    if sum(wanted[rows, columns].size for rows, columns in windows.values()) > _MOST_APART * wanted.size:
+        return seen_in(*np.s_[0:, 0:])
+    return [
+        seen
+        for blob, window in windows.items()
+        for seen in seen_in(*window)
+        if masks.shared_px(seen.item, blob) > seen.item.area_px / 2
+    ]
 
 
 def look(picture: Array, zoom: float, wanted: Array | None = None) -> list[Sighting]:

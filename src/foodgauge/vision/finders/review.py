@@ -18,9 +18,10 @@ from foodgauge.core.recipe import Finding
 from foodgauge.core.types import Array
 from foodgauge.vision import masks
 from foodgauge.vision.calibration.coin import relief
-from foodgauge.vision.finders import dish, evidence
+from foodgauge.vision.finders import dish, evidence, sizes
 from foodgauge.vision.finders.fellows import with_made
 from foodgauge.vision.finders.objects import Sighting
+from foodgauge.vision.finders.second_look import SecondLook
 from foodgauge.vision.finders.sharpen import sharpened
 from foodgauge.vision.finders.split import parts_of
 
@@ -32,6 +33,10 @@ _NEAR = 0.05
 """The finer of two outlines is taken unless the other has this much more of its length on an edge."""
 _OBLONG = 0.84
 """A label fills more than this share of its smallest box, and an ellipse 0.785."""
+_COVERED = 0.7
+"""Items lie on each other where a third of them show less than this share of a single item's area."""
+_GRID = 24
+"""A blob is sampled at about so many points from its middle to its edge."""
 _LEAST_RELIEF = 0.005
 """Even a worn coin out of focus has more relief than this."""
 
@@ -55,14 +60,15 @@ class _Overlap(NamedTuple):
 class Review:
     """The objects are numbered from 1, and each array has a value for each number."""
 
-    def __init__(
-        self, picture: Array, seen: list[Sighting], settings: Finding, cut: Callable[[Item], list[Item]]
-    ) -> None:
+    def __init__(self, picture: Array, look: SecondLook, settings: Finding, cut: Callable[[Item], list[Item]]) -> None:
         """`cut` parts a blob at its necks."""
+        seen, self.blobs, self.clear = look
         self.picture, self.seen, self.settings, self.cut = picture, seen, settings, cut
+        singles = self.clear or [blob for blob in self.blobs if not evidence.is_creased(blob)]
+        self.single_px = statistics.median([item.area_px for item in singles] or [0])
         self.owners = np.zeros(picture.shape[:2], np.uint16)
         for number, sighting in enumerate(seen, 1):
-            self.owners[sighting.item.box][sighting.item.mask > 0] = number
+            np.copyto(self.owners[sighting.item.box], number, where=sighting.item.mask > 0)
         self.areas = np.array([np.inf, *(sighting.item.area_px for sighting in seen)])
         self.is_sure = np.array([False, *(sighting.is_sure for sighting in seen)])
         self.edges = np.array([0, *evidence.on_edge(picture, [sighting.item for sighting in seen])])
@@ -72,11 +78,12 @@ class Review:
         self.is_taken, self.is_backed = np.zeros((2, len(self.areas)), bool)
         self.is_chain = settings.method_name == "chain"
 
-    def items(self, blobs: list[Item], clear: list[Item]) -> list[Item]:
-        """What the blobs stand for, and the items that are `clear` already.
+    def items(self) -> list[Item]:
+        """What the blobs stand for, and the items that are clear already.
 
         The blobs of a chain are the user's own choice, so only a dish among them gives way.
         """
+        blobs, clear = self.blobs, self.clear
         edges = evidence.on_edge(self.picture, blobs)
         found = [part for blob, edge in zip(blobs, edges, strict=True) for part in self._for_blob(blob, edge)]
         is_left = ~self.is_taken & (self.is_backed | (not self.is_chain))
@@ -128,10 +135,13 @@ class Review:
 
     def _overlap(self, blob: Item) -> _Overlap:
         labels = self.owners[blob.box] * (masks.filled(blob).mask > 0)
-        shared = np.bincount(labels.ravel(), minlength=len(self.areas))
+        shared = np.bincount(labels[labels > 0], minlength=len(self.areas))
         is_member = shared > self.areas / 2
         sure = is_member & self.is_sure
-        covered = is_member[labels[masks.body_of(masks.holes_filled(blob)) & blob.mask > 0]].mean()
+        step = int(masks.radius_px(blob) / _GRID) + 1
+        grid = np.s_[::step, ::step]
+        on_body = masks.body_of(masks.holes_filled(blob).mask[grid]) & blob.mask[grid] > 0
+        covered = is_member.take(labels[grid][on_body]).sum() / max(on_body.sum(), 1)
         is_same = covered * shared[is_member].sum() > _SAME * self.areas[is_member].sum()
         on_rim = is_member[labels[blob.outline[:, 1] - blob.top, blob.outline[:, 0] - blob.left]].mean()
         return _Overlap(
@@ -148,8 +158,12 @@ class Review:
         sure = overlap.sure & (overlap.shared > _LITTLE * statistics.median(overlap.shared[overlap.sure].tolist()))
         is_needed = self.settings.split and evidence.is_creased(blob) and sure.sum() != len(self.cut(blob))
         parts = parts_of(blob, overlap.labels * sure[overlap.labels]) if is_needed else {}
-        if not parts and not evidence.is_creased(blob) and self._is_heap(overlap, sure):
-            blob = replace(blob.flagged("clump"), pieces=int(sure.sum()))
+        areas = np.array([part.area_px for part in parts.values()])
+        are_covered = (
+            len(parts) >= sizes.CROWD and masks.quantile(areas, 1 / 3) < _COVERED * self.single_px < areas.max()
+        )
+        if are_covered or (not parts and not evidence.is_creased(blob) and self._is_heap(overlap, sure)):
+            blob, parts = replace(blob.flagged("clump"), pieces=int(sure.sum())), {}
         parts = parts or {int((overlap.shared * sure).argmax()): blob}
         return [self.seen[number - 1]._replace(item=part) for number, part in parts.items()]
 

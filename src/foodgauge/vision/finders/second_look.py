@@ -47,7 +47,8 @@ def second_look(
             in_doubt = set(chosen)
             clear = [part for blob in blobs if blob not in in_doubt for part in cut(blob)]
             radii = [masks.radius_px(item) for item in clear if not masks.touches_frame(item, picture)]
-            if len(radii) >= _LEAST_SINGLES and max(map(masks.radius_px, chosen)) < _ALIKE * np.median(radii):
+            thickest_px = max(masks.radius_px(masks.filled(blob)) for blob in chosen)
+            if len(radii) >= _LEAST_SINGLES and thickest_px < _ALIKE * np.median(radii):
                 return SecondLook(sightings_in(picture, chosen, float(np.median(radii))), chosen, clear)
     blobs = [*blobs, *dishes]
     return SecondLook(dish.within_plates(picture, blobs, sightings(picture)), blobs, [])
@@ -72,9 +73,9 @@ def _unclear(picture: Array, blobs: list[Item], cut: Callable[[Item], list[Item]
 
 def _may_be_made(picture: Array, part: Item, largest_px: int) -> bool:
     """The frame gives straight sides to whatever it cuts, so there they count only on what is larger than any item."""
-    if masks.filled(part).area_px > dish.LARGE * picture.shape[0] * picture.shape[1]:
-        if evidence.is_marked(picture, part):
-            return True
+    is_large = masks.filled(part).area_px > dish.LARGE * picture.shape[0] * picture.shape[1]
+    if is_large and evidence.is_marked(picture, part):
+        return True
     if masks.touches_frame(part, picture):
         return part.area_px > _ALIKE * largest_px and evidence.is_angular(part) and evidence.is_marked(picture, part)
     return evidence.is_angular(part) or evidence.is_grey_disc(picture, part)

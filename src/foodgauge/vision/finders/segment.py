@@ -52,6 +52,8 @@ _NEVER_STAIN = 150
 _DEEPEST_SHADOW, _HARD_SHADOW = 0.82, 0.45
 """The shares of the background's brightness that any shadow, and one with a sharp edge, can take away."""
 
+_MARGIN_PX = 4
+"""So much background around a blob is enough to outline it."""
 _DETAIL_PX = 1500
 """A blob of twice this size is scored on a reduced copy, which bounds the memory of a large photo."""
 
@@ -71,7 +73,7 @@ class _Patch(NamedTuple):
 
     label: int
     box: tuple[slice, slice]
-    """With a margin of two."""
+    """With a margin."""
     strength: Array
     vivid: Array
     dark: Array
@@ -129,7 +131,7 @@ def segment(picture: Array, least_px: float | None, show: Show | None, coarse_px
     least_px = least_px or max(sizes.LEAST_PX, sizes.CRUMB / 2 * typical_px)
     wanted = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas >= 0.7 * least_px)]
     blobs, is_left = [], is_bold.copy()
-    for patch in _patches(labels, places, wanted.tolist(), strength, vivid, dark):
+    for patch in _patches(labels, places, wanted.tolist(), 1 if factor >= _MARGIN_PX else 2, strength, vivid, dark):
         level = quantile(patch.strength, 0.85)
         if _is_stain(patch, level, level < _BOLD * floor, least_px / factor**2):
             continue
@@ -140,7 +142,9 @@ def segment(picture: Array, least_px: float | None, show: Show | None, coarse_px
         parts = items_in(*cut(rule), least_px / 4)
         largest = max(parts, key=lambda part: part.area_px, default=None)
         if largest and largest.area_px < evidence.FIRM * patch.area * factor**2:
-            unshaded = (largest_in(*cut(_Rule(low))) for low in (rule.floor, floor))
+            unshaded = (
+                largest_in(*cut(_Rule(low))) for low in dict.fromkeys((rule.floor, floor)) if _Rule(low) != rule
+            )
             parts = _completed(picture, largest, unshaded) or parts
         blobs += parts
     rest = above(strength, floor / 2)
@@ -160,7 +164,7 @@ def _completed(picture: Array, item: Item, unshaded: Iterable[Item | None]) -> l
 
 
 def _patches(
-    labels: Array, places: Array, wanted: list[int], strength: Array, vivid: Array, dark: Array
+    labels: Array, places: Array, wanted: list[int], margin: int, strength: Array, vivid: Array, dark: Array
 ) -> Iterator[_Patch]:
     """Those with the `wanted` labels. `places` are the flat indices of all labelled pixels."""
     owners = labels.take(places)
@@ -173,7 +177,10 @@ def _patches(
     for label in wanted:
         run = slice(ends[label - 1], ends[label])
         top, bottom, (left, right, _, _) = int(rows[run.start]), int(rows[run.stop - 1]), cv2.minMaxLoc(columns[run])
-        box = slice(max(top - 2, 0), bottom + 3), slice(max(int(left) - 2, 0), int(right) + 3)
+        box = (
+            slice(max(top - margin, 0), bottom + margin + 1),
+            slice(max(int(left) - margin, 0), int(right) + margin + 1),
+        )
         yield _Patch(label, box, *(each[run] for each in values))
 
 

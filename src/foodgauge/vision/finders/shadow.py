@@ -49,7 +49,7 @@ def without_shadow(vivid: Array, dark: Array, vivid_mask: Array, shade: Shade) -
     window, seeds = (cv2.copyMakeBorder(part, 2, 2, 2, 2, cv2.BORDER_REPLICATE) for part in (window, seeds))
     labels = cv2.watershed(window, seeds.astype(np.int32))
     mask = (labels == _FOOD).view(np.uint8) * np.uint8(255)
-    rows, columns = np.nonzero(labels[2:-2, 2:-2] == _BETWEEN)
+    rows, columns = np.divmod(np.flatnonzero(labels[2:-2, 2:-2] == _BETWEEN), vivid.shape[1])
     mask[rows + 2, columns + 2] = 255 * _is_nearer_food(window, labels, rows + 2, columns + 2)
     mask = cv2.medianBlur(mask, 3)[2:-2, 2:-2]
     # What is vivid and hardly dark is no shadow: a feeler, or the pale end of a root.

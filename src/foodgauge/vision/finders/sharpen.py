@@ -29,12 +29,16 @@ def sharpened(picture: Array, item: Item, owners: Array, number: int) -> Item:
     band = (depths > rim_px / 2) & (depths < 1.5 * rim_px)
     if not ring.any() or not band.any():
         return item
-    change = cv2.GaussianBlur(window, (0, 0), 0.5 + rim_px / 8).astype(np.float32) - np.median(window[ring], axis=0)
-    brightness = change.mean(axis=2)
-    gaps = np.hypot(np.ptp(change, axis=2), _BRIGHTNESS * brightness)
+    ground = np.array([masks.quantile(channel[ring], 0.5) for channel in cv2.split(window)])
+    change = cv2.subtract(cv2.GaussianBlur(window, (0, 0), 0.5 + rim_px / 8), ground, dtype=cv2.CV_32F)
+    red, green, blue = cv2.split(change)
+    tint = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+    gaps = cv2.magnitude(tint, (red + green + blue) * (_BRIGHTNESS / 3))
     level = masks.quantile(gaps[band], 0.6) / 2
     if masks.quantile(gaps[ring], 0.8) > _PLAIN * level:
         return item
-    inside = ((gaps > level) | (depths > 2 * rim_px)) & (masks.nearest_label(labels) == number)
+    inside = (gaps > level) | (depths > 2 * rim_px)
+    if cv2.countNonZero(labels) > cv2.countNonZero(mask):
+        inside &= masks.nearest_label(labels) == number
     sharp = masks.largest_in(inside * np.uint8(255), left, top)
     return sharp if sharp and abs(sharp.area_px / item.area_px - 1) < _MOST_CHANGE else item

@@ -1,5 +1,6 @@
 """Cut a blob into the items that touch in it."""
 
+import statistics
 from dataclasses import replace
 
 import cv2
@@ -27,22 +28,26 @@ def hills(height: Array, inside: Array, waist: float) -> Array:
 
     Two hills are one where the pass between them has more than the share `waist` of the lower one's height.
     """
-    padded = np.pad(np.where(inside, height, -1), 1, constant_values=-1)
+    padded = cv2.copyMakeBorder(np.where(inside, height, np.float32(-1)), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
     heights, width = padded.ravel(), padded.shape[1]
     places = np.flatnonzero(heights >= 0)
     # Each pixel points to its highest neighbour, and the pointers are followed to the tops.
-    around = places[:, None] + np.add.outer([-width, 0, width], [-1, 0, 1]).ravel()
-    highest = np.take_along_axis(around, heights[around].argmax(axis=1)[:, None], axis=1)[:, 0]
-    uphill = np.searchsorted(places, highest)
-    while not np.array_equal(uphill, further := uphill[uphill]):
+    greatest, ways = cv2.dilate(padded, masks.square(1)), np.zeros(padded.shape, np.uint8)
+    for neighbour, (down, right) in reversed(list(enumerate(np.ndindex(3, 3)))):
+        around = padded[down : down + len(height), right : right + width - 2]
+        np.copyto(ways[1:-1, 1:-1], neighbour, where=around == greatest[1:-1, 1:-1])
+    labels = np.zeros(padded.size, np.int32)
+    labels[places] = np.arange(len(places))
+    uphill = labels.take(places + np.add.outer([-width, 0, width], [-1, 0, 1]).take(ways.take(places)))
+    while not np.array_equal(uphill, further := uphill.take(uphill)):
         uphill = further
-    summits, basins = np.unique(uphill, return_inverse=True)
-    labels, tops = np.zeros(padded.size, np.int32), [0.0, *heights[places[summits]].tolist()]
-    labels[places] = basins + 1
+    is_summit = uphill == np.arange(len(places))
+    labels[places], tops = np.cumsum(is_summit).take(uphill), [0.0, *heights[places[is_summit]].tolist()]
 
-    here, there = np.tile(places, 2), np.concatenate([places + 1, places + width])
-    is_border = (labels[there] > 0) & (labels[here] != labels[there])
-    here, there = here[is_border], there[is_border]
+    on_border = {step: np.flatnonzero(labels[:-step] != labels[step:]) for step in (1, width)}
+    here, there = np.hstack([[spots, spots + step] for step, spots in on_border.items()])
+    is_inside = (labels[here] > 0) & (labels[there] > 0)
+    here, there = here[is_inside], there[is_inside]
     passes = np.minimum(heights[here], heights[there])
     order = np.argsort(-passes, kind="stable")
     pairs = np.sort([labels[here[order]], labels[there[order]]], axis=0).astype(np.int64)
@@ -59,7 +64,7 @@ def hills(height: Array, inside: Array, waist: float) -> Array:
         if between >= waist * tops[low]:
             parents[low] = high
     merged = np.array([top if tops[top] >= _LEAST_TOP else 0 for top in map(root, range(len(tops)))], np.int32)
-    return masks.nearest_label(merged[labels].reshape(padded.shape)[1:-1, 1:-1])
+    return masks.nearest_label(merged.take(labels).reshape(padded.shape)[1:-1, 1:-1])
 
 
 def parts_of(blob: Item, labels: Array) -> dict[int, Item]:
@@ -84,7 +89,7 @@ def _by_label(blob: Item, labels: Array) -> dict[int, Item]:
         mask = (labels[top:bottom, left:right] == label) * np.uint8(255)
         parts[label] = masks.largest_in(mask, blob.left + left, blob.top + top) or blob
     areas = [part.area_px for part in parts.values()]
-    return parts if len(parts) > 1 and np.median(areas) >= _LIMB * max(areas) else {}
+    return parts if len(parts) > 1 and statistics.median(areas) >= _LIMB * max(areas) else {}
 
 
 def _are_items(blob: Item, parts: list[Item], on_cut: Array) -> bool:
@@ -106,7 +111,9 @@ def cut_at_necks(item: Item) -> list[Item]:
     mask = cv2.polylines(
         item.mask.copy(), list(ends - np.array([item.left, item.top], np.int32)), False, 0, lineType=cv2.LINE_4
     )
-    labels = cv2.connectedComponents(mask, ltype=cv2.CV_16U)[1]
+    count, labels = cv2.connectedComponents(mask, ltype=cv2.CV_16U)
+    if count <= 2:
+        return [item]
     labels = cv2.copyTo(cv2.dilate(labels, masks.square(1)), item.mask - mask, labels)
     parts = list(_by_label(item, labels).values())
     length_px = min((2 * cv2.minEnclosingCircle(part.hull)[1] for part in parts), default=0)
@@ -119,17 +126,17 @@ def necks(item: Item) -> Array:
     """The two ends of each neck: sharp creases that point at each other. Items in a ring have some in their gap."""
     if min(evidence.creases(item).openings_deg.tolist(), default=180) >= evidence.SHARP_DEG:
         return np.empty((0, 2, 2), np.int32)
-    lines = cv2.findContours(item.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=(item.left, item.top))[0]
-    creases = [evidence.creases_in(line[:, 0], masks.radius_px(item)) for line in lines]
+    holes = masks.hole_outlines(item)
+    creases = [evidence.creases(item), *(evidence.creases_in(hole, masks.radius_px(item)) for hole in holes)]
     points, openings, headings = map(np.concatenate, zip(*creases, strict=True))
     is_sharp = openings < evidence.SHARP_DEG
     points, headings = points[is_sharp], headings[is_sharp]
-    spots, nearest = points @ np.array([1, 1j]), np.empty(len(points), int)
-    for index, spot in enumerate(spots):
-        chords = np.array([(spots - spot) / headings[index], (spot - spots) / headings])
+    spots, nearest, each = points @ np.array([1, 1j]), np.empty(len(points), int), np.arange(len(points))
+    for some in np.array_split(each, len(each) // 100 + 1):
+        chords = spots - spots[some, None]
+        chords = np.array([chords / headings[some, None], -chords / headings])
         gaps = np.where((chords.real + 2 > np.abs(chords.imag)).all(axis=0), np.abs(chords[0]), np.inf)
-        gaps[index] = item.mask.size  # One that faces no other is its own nearest.
-        nearest[index] = gaps.argmin()
-    each = np.arange(len(spots))
+        gaps[some[:, None] == each] = item.mask.size  # One that faces no other is its own nearest.
+        nearest[some] = gaps.argmin(axis=1)
     is_first = (nearest[nearest] == each) & (each < nearest)
     return np.stack([points[is_first], points[nearest[is_first]]], axis=1)
