@@ -19,8 +19,6 @@ from foodgauge.vision import masks
 _PROVEN = 0.06
 """Of the view's length. What has not been seen to move so far is a flicker, or is fixed to the machine."""
 _VIEW_EVERY, _LOOK_EVERY = 1 / 24, 1 / 8
-_STEADY = 1.5
-"""Looks are so many times as far apart while the belt is followed by its surface and the finder is steady."""
 _LOOK_FRAMES, _CLOSE_FRAMES = 12, 4
 """Items are sought at least so often, or so often where a gate waits for them or the finder flickers."""
 _CROWD = 8
@@ -131,8 +129,7 @@ class Tracker:
         most_frames = _LOOK_FRAMES if is_easy else _CLOSE_FRAMES
         if travel.steps >= most_frames or self._failures or not (travel.by_surface or may_guess):
             return True
-        stride = _STEADY if travel.by_surface and self._flicker < _FLICKER else 1
-        every_px = min(stride * min(_LOOK_EVERY * self.geometry.length, 0.6 * self._item_px), self._patience / 2)
+        every_px = min(_LOOK_EVERY * self.geometry.length, 0.6 * self._item_px, self._patience / 2)
         # A belt that seems to have stopped may be a video that stalls, or dirt on the lens.
         moved = max(self._pace * travel.steps, *map(abs, travel.likely))
         is_sure = travel.by_surface or len(self._boxes) >= _CROWD

@@ -139,7 +139,7 @@ def test_a_heap_is_one_clump_with_its_pieces_estimated(seed, lines):
         grain(picture, rng.normal((400, 850), 26), (60, 22), rng.uniform(0, 180), RICE)
     table = rows(picture)
     assert table["flags"].tolist() == [""] * 6 * lines + ["clump"]
-    assert table["pieces"].tolist() == [1] * 12 + [pytest.approx(30, rel=0.6)]
+    assert table["pieces"].tolist() == [1] * 6 * lines + [pytest.approx(30, rel=0.6)]
 
 
 def test_seeds_that_cover_most_of_a_light_table():
