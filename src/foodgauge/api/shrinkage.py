@@ -31,8 +31,7 @@ from foodgauge.files.photos import encode, read_photo
 from foodgauge.files.times import names_time
 from foodgauge.labels.groups import label_in
 from foodgauge.runs.store import SUFFIXES, Run
-from foodgauge.vision.colour import delta_e_ab, indices_of
-from foodgauge.vision.features.colour import INDICES
+from foodgauge.stats.cielab import INDICES, delta_e_ab, indices_of
 from foodgauge.vision.features.parts import names_in
 
 log = logging.getLogger(__name__)

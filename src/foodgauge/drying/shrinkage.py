@@ -11,6 +11,7 @@ from foodgauge.core.errors import PhotoError
 from foodgauge.core.item import Item
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array, Row
+from foodgauge.stats.cielab import ciede2000
 from foodgauge.vision import colour, masks
 from foodgauge.vision.calibration import colour_card
 from foodgauge.vision.pipeline import Scene, locate, same_size
@@ -106,7 +107,7 @@ class Tray:
             "faint" if masks.quantile(contrast, 0.1) < _FAINT else "",
             "grown" if ratio > _GROWN else "",
         )
-        change = float(colour.ciede2000(np.array(self.first["labs"][index]), lab))
+        change = float(ciede2000(np.array(self.first["labs"][index]), lab))
         row: Row = {"area_ratio": round(ratio, 5), "area_px": round(area_px), "delta_e": round(change, 2)}
         return row | dict(zip(("lab_l", "lab_a", "lab_b"), lab.round(2).tolist(), strict=True)) | {"flags": words}
 

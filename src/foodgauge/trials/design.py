@@ -14,6 +14,7 @@ from foodgauge.files.names import key, natural_order
 from foodgauge.files.numbers import reads_as_number
 from foodgauge.files.times import names_time
 from foodgauge.stats.anova import crossed
+from foodgauge.stats.cielab import ciede2000, delta_e_ab
 from foodgauge.trials.screening import cautions, reasons_for, why, without_clipped_colours
 from foodgauge.trials.table import FILE, IMAGE, LAB, Tables, grouped, name_of, typed
 from foodgauge.trials.times import EXIF, Timing, times_of
@@ -190,8 +191,6 @@ def _levels(column: "pd.Series[str]") -> tuple[Array, list[str]]:
 
 
 def _colour_change(of: str, lab: Array, groups: Array, units: Array, time: Array) -> Array:
-    from foodgauge.vision.colour import ciede2000, delta_e_ab  # OpenCV is slow to load.
-
     is_first = time == pd.Series(time).groupby(groups).transform("min").to_numpy()
     firsts = pd.DataFrame(np.where(is_first[:, None], lab, np.nan))
     start = firsts.groupby([groups, units]).transform("mean").fillna(firsts.groupby(groups).transform("mean"))

@@ -14,12 +14,12 @@ from foodgauge.core.types import Array, Cell, PathLike
 from foodgauge.files.names import IMAGE_NAMES, folded, key, matches, split_unit, text_of, words_of
 from foodgauge.files.sheets import Sheet, typed_values
 from foodgauge.labels.ids import filled_down
+from foodgauge.stats.cielab import INDICES, indices_of
 from foodgauge.trials.sources import TableSource, cell_of, sources_in
 
 TableInputs: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
 FILE, IMAGE, FLAGS = "file", "image", "flags"
 LAB = ("lab_l", "lab_a", "lab_b")
-INDICES = ("browning_index", "whiteness_index", "yellowness_index")
 _HUES, _LEAST_GAP_DEG = ("hue", "hue_deg", "hue_angle"), 90
 _NO_LABEL = {"", "na", "n/a", "#n/a", "nan"}
 
@@ -89,8 +89,6 @@ class Tables:
         rows = np.concatenate([row_numbers for _, _, row_numbers in parts])
         values = {name: np.concatenate([part[0][name] for part in parts]) for name in stored}
         if indices:
-            from foodgauge.vision.colour import indices_of  # OpenCV is slow to load.
-
             values |= indices_of(np.column_stack([values[name] for name in LAB]))
         values |= {name: self._unwrapped(name, values[name]) for name in values if key(name).endswith(_HUES)}
         texts = {name: self._alike(name, union_categoricals([part[1][name] for part in parts])) for name in labels}

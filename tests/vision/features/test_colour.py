@@ -5,7 +5,8 @@ from skimage.color import deltaE_cie76, deltaE_ciede2000, hsv2rgb, rgb2lab
 
 from foodgauge import InputError, Recipe, measure
 from foodgauge.api.calibrate import calibrate_colour
-from foodgauge.vision.colour import ciede2000, to_lab
+from foodgauge.stats.cielab import ciede2000
+from foodgauge.vision.colour import to_lab
 from scenes import colour_card, disc, ground, noisy, save
 
 LAB = ["lab_l", "lab_a", "lab_b"]

@@ -131,7 +131,7 @@ def test_long_grains_that_touch_side_by_side_and_end_to_end():
     assert good(rows(picture))["length_px"].tolist() == pytest.approx([70] * 19, rel=0.06)
 
 
-@pytest.mark.parametrize(("seed", "lines"), [(0, 2), (11, 2), (4, 6), (10, 6)])
+@pytest.mark.parametrize(("seed", "lines"), [(0, 2), (11, 2), (4, 6), (10, 6), (4, 0)])
 def test_a_heap_is_one_clump_with_its_pieces_estimated(seed, lines):
     rng, picture = np.random.default_rng(seed), ground(size=(800, 1100))
     scatter(picture, (80, 60, 720, 90 * lines - 30), 6, lines, (60, 22), RICE)

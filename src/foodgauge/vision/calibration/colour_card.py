@@ -8,8 +8,9 @@ import numpy as np
 from foodgauge.core.errors import PhotoError
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array
+from foodgauge.stats.cielab import ciede2000
 from foodgauge.vision import masks
-from foodgauge.vision.colour import LINEAR, ciede2000, pixels_of, to_lab
+from foodgauge.vision.colour import LINEAR, pixels_of, to_lab
 
 _WORST_PATCH = 17.0
 """A corrected patch that is further than this from its colour (CIEDE2000) is hidden or glaring."""

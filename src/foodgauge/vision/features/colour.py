@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from foodgauge.core.types import Array
-from foodgauge.vision.colour import ciede2000, delta_e_ab, indices_of, lab32
+from foodgauge.stats.cielab import INDICES, ciede2000, delta_e_ab, indices_of
+from foodgauge.vision.colour import lab32
 from foodgauge.vision.features.family import Family, ItemImage, Values
 
 COLUMNS = (
     "lab_l", "lab_a", "lab_b", "lab_l_sd", "lab_a_sd", "lab_b_sd",
     "chroma", "lab_hue_deg", "hue_deg", "delta_e_spread",
 )  # fmt: skip
-INDICES = ("browning_index", "whiteness_index", "yellowness_index")
 
 
 def measure_colours(images: Sequence[ItemImage]) -> list[Values]:

@@ -158,14 +158,18 @@ class Review:
         sure = overlap.sure & (overlap.shared > _LITTLE * statistics.median(overlap.shared[overlap.sure].tolist()))
         is_needed = self.settings.split and evidence.is_creased(blob) and sure.sum() != len(self.cut(blob))
         parts = parts_of(blob, overlap.labels * sure[overlap.labels]) if is_needed else {}
-        areas = np.array([part.area_px for part in parts.values()])
-        are_covered = (
-            len(parts) >= sizes.CROWD and masks.quantile(areas, 1 / 3) < _COVERED * self.single_px < areas.max()
-        )
-        if are_covered or (not parts and not evidence.is_creased(blob) and self._is_heap(overlap, sure)):
+        is_smooth_heap = not parts and not evidence.is_creased(blob) and self._is_heap(overlap, sure)
+        if is_smooth_heap or self._are_covered(np.array([part.area_px for part in parts.values()])):
             blob, parts = replace(blob.flagged("clump"), pieces=int(sure.sum())), {}
         parts = parts or {int((overlap.shared * sure).argmax()): blob}
         return [self.seen[number - 1]._replace(item=part) for number, part in parts.items()]
+
+    def _are_covered(self, areas: Array) -> bool:
+        """Whether the parts of a blob lie on each other. The single items show their whole size, or the topmost do."""
+        if len(areas) < sizes.CROWD:
+            return False
+        whole_px = min(self.single_px or np.inf, masks.quantile(areas, 0.9))
+        return masks.quantile(areas, 1 / 3) < _COVERED * whole_px
 
     def _is_heap(self, overlap: _Overlap, sure: Array) -> bool:
         """Items that lie on each other may leave no crease. Lobes look alike, but have no fellows of their size."""

@@ -12,9 +12,10 @@ from foodgauge.core.errors import InputError, listing
 from foodgauge.drying.kinetics import SHAPES
 from foodgauge.files.atomic import write_text
 from foodgauge.files.names import key
+from foodgauge.stats.cielab import INDICES
 from foodgauge.trials.design import DIFFERENCES, ROW
 from foodgauge.trials.specification import Specification
-from foodgauge.trials.table import FILE, INDICES, LAB, Tables
+from foodgauge.trials.table import FILE, LAB, Tables
 from foodgauge.trials.times import EXIF
 from foodgauge.web.forms import Form, nested
 from foodgauge.web.projects.project import Project, free_path, plain_name, shown_name
