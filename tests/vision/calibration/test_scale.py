@@ -68,6 +68,15 @@ def test_a_coin_of_any_size_is_measured_without_its_shadow(radius):
     assert measure(noisy(picture, 2), coin_mm=25)["mm_per_px"].iloc[0] == pytest.approx(12.5 / radius, rel=0.03)
 
 
+@pytest.mark.parametrize(("radius", "colour"), [(11, (110, 110, 110)), (30, (15, 15, 15))], ids=["chip", "black knob"])
+def test_with_no_coin_in_view_a_rim_with_a_gap_gives_no_scale(radius, colour):
+    picture = disc(
+        ellipse(ground((170, 120, 60)), (560, 300), (260, 160), colour=(60, 130, 40)), (200, 400), radius, colour
+    )
+    cv2.ellipse(picture, (200, 400), (2 * radius, 2 * radius), 0, -52, 52, colour, cv2.FILLED)
+    assert measure(noisy(picture, 2), coin_mm=25)["flags"].str.contains("no_scale").all()
+
+
 def test_two_coins_of_other_sizes_give_no_scale():
     picture = disc(ellipse(ground((70, 45, 35)), (500, 300), (300, 160)), (150, 400), 40, (185, 185, 180))
     assert "no_scale" in measure(noisy(disc(picture, (150, 150), 11, (185, 185, 180)), 2), coin_mm=25)["flags"].iloc[0]

@@ -14,11 +14,15 @@ from foodgauge.vision.colour import to_lab
 _SEARCH_PX = (400, 800)
 """The long sides at which rims are sought. The first takes a quarter of the time, and finds most coins."""
 _MOST_GUESSES = 20
+_LEAST_SUPPORT, _FIRM = 0.65, 0.8
+"""A rim needs the first share on an edge, and with the second it needs nothing else."""
+_CLEAR_PX, _ROUND, _BLACK = 32, 0.86, 30
+"""Any other needs this diameter, this ratio of its axes, and this grey level."""
 _STRUCK = 0.024
 """A coin of brass has more relief than this. A biscuit or a pea of the same colour has less."""
 _PROMISING = (0.25, 0.55)
 """A rim is fitted a second and a third time if these shares of it lie on an edge."""
-_WEIGHTS = np.array([0.45, 1, 1], np.float32) ** 2
+_WEIGHTS = np.array([0.6, 1, 1], np.float32) ** 2
 """Of L*, a* and b* in an edge."""
 _RAYS = 72
 _DIRECTIONS = np.column_stack([f(np.arange(_RAYS) * 2 * np.pi / _RAYS) for f in (np.cos, np.sin)])
@@ -71,15 +75,23 @@ def find_coin(picture: Array, pointed_at: bool = False) -> Circle | None:
 
 def _likely_coins(picture: Array, circles: list[Circle], pointed_at: bool) -> list[Circle]:
     """The best first."""
-    circles = _distinct([circle for circle in circles if circle.support > 0.65])
+    circles = _distinct([circle for circle in circles if circle.support > _LEAST_SUPPORT])
     # An inner ring of the coin, or the hollow of an apple's stalk, lies within a slightly larger rim.
     circles = [c for c in circles if not any(_encloses(other, c) for other in circles)]
+    circles = [circle for circle in circles if pointed_at or _is_convincing(picture, circle)]
     tints = {circle: tint_along(picture, circle, (0.3, 0.55, 0.8)) for circle in circles}
     silver = [circle for circle in circles if abs(tints[circle]) < (17 if tints[circle].imag > 0 else 22)]
     yellowish = [c for c in circles if abs(tints[c]) < 50 and tints[c].imag > abs(tints[c].real)]
     brass = [c for c in yellowish if c.support > 0.85 and c.diameter_px < 0.16 * min(picture.shape[:2])]
     brass = [c for c in brass if relief(picture, c.centre, c.diameter_px) > _STRUCK]
     return sorted(circles if pointed_at else silver or brass, key=lambda circle: -circle.support)
+
+
+def _is_convincing(picture: Array, circle: Circle) -> bool:
+    """A rim with gaps may be that of a hole, a shadow or a knob, unless it is large, round and not black."""
+    face = cv2.getRectSubPix(picture, (math.ceil(0.66 * circle.diameter_px),) * 2, circle.centre)
+    is_round = min(circle.axes) > _ROUND * circle.diameter_px
+    return circle.support > _FIRM or (is_round and circle.diameter_px > _CLEAR_PX and np.median(face) > _BLACK)
 
 
 def relief(picture: Array, centre: tuple[float, float], diameter_px: float) -> float:
