@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from foodgauge.core.errors import InputError, PhotoError
-from foodgauge.core.item import Item
 from foodgauge.core.recipe import Calibration
 from foodgauge.core.types import Array
 from foodgauge.devices.inclinometer import Inclinometer
@@ -72,18 +71,8 @@ def level_scene(scene: Scene, tilt: Tilt) -> Scene:
     scale = scene.scale
     if scale and scale.to_plane is not None:
         scale = replace(scale, to_plane=scale.to_plane @ np.linalg.inv(to_level))
-    items = [_warped(item, to_level) for item in scene.items]
+    items = [masks.warped(item, to_level) for item in scene.items]
     return replace(scene, picture=picture, items=items, rows=[{} for _ in items], scale=scale)
-
-
-def _warped(item: Item, homography: Array) -> Item:
-    outline = cv2.perspectiveTransform(item.hull.astype(np.float32), homography)[:, 0]
-    left, top = (np.floor(outline.min(axis=0)).astype(int) - 2).tolist()
-    from_mask = homography @ np.array([[1, 0, item.left], [0, 1, item.top], [0, 0, 1.0]])
-    to_window = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1.0]]) @ from_mask
-    mask = cv2.warpPerspective(item.mask, to_window, (np.ptp(outline, axis=0) + 6).astype(int).tolist())
-    part = masks.largest_in(masks.above(mask, 127), left, top) or masks.solid(outline.round().astype(np.int32))
-    return replace(item, outline=part.outline, mask=part.mask, left=part.left, top=part.top, area_px=part.area_px)
 
 
 class Slope:

@@ -162,6 +162,17 @@ def convex(points: Array) -> Item:
     return items_in(hull.mask, hull.left, hull.top)[0]
 
 
+def warped(item: Item, homography: Array) -> Item:
+    """The item as it lies in the picture that a homography makes of its own."""
+    outline = cv2.perspectiveTransform(item.hull.astype(np.float32), homography)[:, 0]
+    left, top = (np.floor(outline.min(axis=0)).astype(int) - 2).tolist()
+    from_mask = homography @ np.array([[1, 0, item.left], [0, 1, item.top], [0, 0, 1.0]])
+    to_window = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1.0]]) @ from_mask
+    mask = cv2.warpPerspective(item.mask, to_window, (np.ptp(outline, axis=0) + 6).astype(int).tolist())
+    part = largest_in(above(mask, 127), left, top) or solid(outline.round().astype(np.int32))
+    return replace(item, outline=part.outline, mask=part.mask, left=part.left, top=part.top, area_px=part.area_px)
+
+
 def shared_px(first: Item, second: Item, right: int = 0, down: int = 0) -> int:
     """The pixels that two items have in common, with the first one moved."""
     x, y = first.left + right - second.left, first.top + down - second.top

@@ -52,7 +52,7 @@ def levelled(item: Item, scale: Scale, calibration: Calibration) -> tuple[Item, 
     if level is None or calibration.camera_height_mm is None:
         return level
     item, mm_per_px = level
-    width_px = 2 * float(masks.depth(masks.padded(item.mask)).max()) - 1
+    width_px = 2 * float(masks.depth_within(item.mask).max()) - 1
     return item, mm_per_px * nearness(calibration.camera_height_mm, calibration.outline_height_mm, width_px * mm_per_px)
 
 
@@ -69,11 +69,7 @@ def _without_tilt(item: Item, to_plane: Array) -> tuple[Item, float] | None:
         return None
     on_plane = cv2.perspectiveTransform(corners[None], from_mask)[0]
     mm_per_px = math.sqrt(cv2.contourArea(on_plane) / cv2.contourArea(corners))
-    (left, top), extent = on_plane.min(axis=0), np.ptp(on_plane, axis=0)
-    to_pixels = np.array([[1, 0, -left], [0, 1, -top], [0, 0, mm_per_px]]) @ from_mask
-    warped = cv2.warpPerspective(item.mask, to_pixels, np.ceil(extent / mm_per_px).astype(int).tolist())
-    parts = masks.items_in(masks.above(warped, 127))
-    return (max(parts, key=lambda part: part.area_px), mm_per_px) if parts else None
+    return masks.warped(item, np.diag([1, 1, mm_per_px]) @ to_plane), mm_per_px
 
 
 def nearness(camera_mm: float, outline_mm: float | None, width_mm: float) -> float:
