@@ -9,9 +9,10 @@ import os
 import re
 import zipfile
 from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import compress, islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -27,20 +28,33 @@ SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 MOST_BYTES = 100 * 10**6
 MOST_ROWS = 1_048_576
 MOST_CELLS = 20 * 10**6
+_MANY_CELLS = 5 * 10**6
+_INVISIBLE, _GUARDS = "\u200b\ufeff", ("'=", "'+", "'-", "'@")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", locale.getencoding() if os.name == "nt" else "cp1252"]
 """Excel saves plain CSV in the computer's own code page. A guess among all of them garbles short texts."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of cells, each with the number that an editor shows for it. Only a workbook's numbers are floats."""
+    """Rows of cells. Only a workbook's numbers are floats."""
 
     tab: str
-    rows: list[tuple[int, list[str | float]]]
+    rows: list[list[str | float]]
+    numbers: Sequence[int]
+    """Of the rows, as an editor shows them."""
     separator: str = ""
     hidden: frozenset[int] = frozenset()
     """The numbers of the rows that a filter or the user has hidden."""
     is_visible: bool = True
+
+    def without(self, indices: Iterable[int]) -> "Grid":
+        if not (dropped := set(indices)):
+            return self
+        kept = [index not in dropped for index in range(len(self.rows))]
+        return replace(self, rows=list(compress(self.rows, kept)), numbers=list(compress(self.numbers, kept)))
+
+    def below(self, index: int) -> "Grid":
+        return replace(self, rows=self.rows[index + 1 :], numbers=self.numbers[index + 1 :])
 
 
 def read_text(path: Path) -> str:
@@ -74,20 +88,26 @@ def _too_large(path: Path) -> InputError:
 def _delimited(path: Path) -> Grid:
     text = read_text(path).rstrip("\x1a")
     separator = text[4] if re.match(r"sep=.[\r\n]", text) else _separator(text[:200_000])
-    if max(text.count("\n"), text.count("\r")) > MOST_ROWS or text.count(separator) > MOST_CELLS:
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS or (cells := text.count(separator)) > MOST_CELLS:
         raise _too_large(path)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[int, list[str | float]]] = []
-    # Equal cells become one object, which saves most of the memory and of the time that later steps take.
-    cleaned, has_odd_quote = lru_cache(2**18)(clean), text.count('"') % 2
+    records = _with_closed_quotes(reader, separator) if text.count('"') % 2 else reader
+    rows: list[list[str | float]] = []
+    # Equal cells of a very large file become one object, which saves most of the memory but takes time.
+    is_plain = cells <= _MANY_CELLS and not any(sign in text for sign in (*_INVISIBLE, '="', *_GUARDS))
+    cleaned: Callable[[str], str] = str.strip if is_plain else lru_cache(2**18)(clean)
     try:
-        for number, cells in enumerate(reader, 1):
-            if has_odd_quote and len(cells) > 1 and "\n" in cells[-1] and cells[-1].count(separator) >= len(cells):
-                raise csv.Error("a quote is never closed")
-            rows.append((number, [*map(cleaned, cells)]))
+        rows.extend(map(list, map(partial(map, cleaned), records)))
     except csv.Error as error:
         raise InputError(f'{path}, row {len(rows) + 1}: {error}. Look for a stray " in that row.') from None
-    return Grid("", rows, separator)
+    return Grid("", rows, range(1, len(rows) + 1), separator)
+
+
+def _with_closed_quotes(records: Iterable[list[str]], separator: str) -> Iterator[list[str]]:
+    for cells in records:
+        if len(cells) > 1 and "\n" in cells[-1] and cells[-1].count(separator) >= len(cells):
+            raise csv.Error("a quote is never closed")
+        yield cells
 
 
 def _separator(text: str) -> str:
@@ -104,10 +124,10 @@ def _separator(text: str) -> str:
 
 def clean(cell: str) -> str:
     """Without the space around it, and without the guards that keep Excel from computing it."""
-    cell = cell.strip().strip("\u200b\ufeff")
+    cell = cell.strip().strip(_INVISIBLE)
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+    return cell[1:] if cell.startswith(_GUARDS) else cell
 
 
 def _workbook(path: Path) -> list[Grid]:
@@ -123,10 +143,8 @@ def _workbook(path: Path) -> list[Grid]:
             shown = formats.get(tab.name, Formats())
             cells = book.get_sheet_by_name(tab.name, load_merged_cells=not is_ods)
             shown.merged += [] if is_ods else cells.merged_cell_ranges or []
-            rows = _workbook_rows(cells, shown)
-            grids.append(
-                Grid(tab.name, rows, "", frozenset(shown.hidden_rows), tab.visible == SheetVisibleEnum.Visible)
-            )
+            rows, is_visible = _workbook_rows(cells, shown), tab.visible == SheetVisibleEnum.Visible
+            grids.append(Grid(tab.name, rows, range(1, len(rows) + 1), "", frozenset(shown.hidden_rows), is_visible))
         return grids
     except (CalamineError, zipfile.BadZipFile, ParseError, KeyError) as error:
         raise InputError(f"{path} can't be read as a workbook ({error}). Save it again from Excel.") from None
@@ -146,7 +164,7 @@ def _check_extent(archive: zipfile.ZipFile, path: Path) -> None:
                 raise _too_large(path)
 
 
-def _workbook_rows(tab: CalamineSheet, formats: Formats) -> list[tuple[int, list[str | float]]]:
+def _workbook_rows(tab: CalamineSheet, formats: Formats) -> list[list[str | float]]:
     """As the tab shows them. A merged text fills its rows but not its columns, or a title would look like a header."""
     rows = [list(map(_workbook_cell, cells)) for cells in tab.to_python(skip_empty_area=False, preserve_errors=True)]
     height, width = len(rows), len(rows[0]) if rows else 0
@@ -161,7 +179,7 @@ def _workbook_rows(tab: CalamineSheet, formats: Formats) -> list[tuple[int, list
             stop = min(right + 1, width) if isinstance(cell, float) else left + 1
             for cells in rows[top : bottom + 1]:
                 cells[left:stop] = [cell] * (stop - left)
-    return list(enumerate(rows, 1))
+    return rows
 
 
 def _workbook_cell(cell: object) -> str | float:

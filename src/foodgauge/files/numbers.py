@@ -9,8 +9,8 @@ from foodgauge.files.names import split_unit
 _MARKS = {"", "-", "--", "\u2013", "\u2014", ".", "?"}
 _BLANKS = _MARKS | {"na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "nd", "n.d."}
 _NUMBER = re.compile(r"([+-]?) ?((?:\d[\d.,' ]*)?[.,]?\d\.?)([eE][+-]?\d+)? ?([^\d\s.,+/=-][^\s=]{0,7})?")
-_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14}|[1-9]\d{0,2}([.,'\s\u2019]\d{3}){1,2})([.,]\d+)?")
-_WHOLE, _WITH_POINT = re.compile(r"-?[0-9]{1,15}"), re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_PLAIN = r"-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.,' \xa0\u2009\u202f\u2019]\d{3}){1,2})(?:[.,]\d+)?"
+_WHOLE, _WITH_POINT = r"-?[0-9]{1,15}", r"-?[0-9]{1,15}(?:\.[0-9]+)?"
 _ERROR = re.compile(r"#(?!N/A$)[A-ZÄÖÜ¡¿/0_ ]{3,20}[!?]|#{3,}")
 FAILED_FORMULA = "is the result of a formula that failed. Correct it, or leave the cell empty"
 _UNITS = {"g", "kg", "mg", "gr", "lb", "lbs", "oz", "mm", "cm", "m", "ml", "l", "%", "h", "s", "min", "px", "°", "°c"}
@@ -60,7 +60,14 @@ def reads_as_number(cell: str | float) -> bool:
 
 def looks_plain(cells: Sequence[str | float]) -> bool:
     """Whether a column holds nothing but ordinary numbers: no id such as `007` or `1E3`."""
-    return all(not isinstance(cell, str) or not cell or _PLAIN.fullmatch(cell) for cell in cells)
+    return _all_match(_PLAIN, cells)
+
+
+def _all_match(pattern: str, cells: Sequence[str | float]) -> bool:
+    """Whether each cell that has text matches. One search of the whole column is far quicker than one for each cell."""
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    column = "\n".join(["", *texts, ""])
+    return column.count("\n") == len(texts) + 1 and not re.search(rf"\n(?!(?:{pattern})?\n|\Z)", column)
 
 
 def parse_numbers(cells: Sequence[str | float], usual_mark: str = "", unit: str = "") -> list[float | None]:
@@ -72,10 +79,8 @@ def parse_numbers(cells: Sequence[str | float], usual_mark: str = "", unit: str 
     >>> parse_numbers(["12,5", "1.250", "", "7 g"], unit="g")
     [12.5, 1250.0, None, 7.0]
     """
-    bare = _WITH_POINT if usual_mark == "." else _WHOLE
-    distinct = set(cells)
-    if all(bare.fullmatch(cell) for cell in distinct if cell and isinstance(cell, str)):  # most columns
-        return list(map({cell: None if cell == "" else float(cell) for cell in distinct}.__getitem__, cells))
+    if _all_match(_WITH_POINT if usual_mark == "." else _WHOLE, cells):  # most columns
+        return [None if cell == "" else float(cell) for cell in cells]
     typed = {}
     units = {unit} if unit in _UNITS else set()
     for index, cell in enumerate(cells):

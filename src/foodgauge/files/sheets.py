@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 
 from foodgauge.core.errors import InputError, choices, listing
@@ -40,7 +41,7 @@ class Sheet:
     path: Path
     tab: str
     cells: dict[str, list[str | float]] = field(repr=False)
-    row_numbers: list[int] = field(repr=False)
+    row_numbers: Sequence[int] = field(repr=False)
     separator: str = ""
     repeated: set[str] = field(default_factory=set)
     units: dict[str, str] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class Sheet:
         return f"{self.path}, tab '{self.tab}'" if self.tab else str(self.path)
 
     def place(self, index: int) -> str:
-        return f"{self.name}, row {self.row_numbers[index]}"
+        return place_of(self.name, self.row_numbers[index])
 
     def assume(self, text: str) -> None:
         """The text goes into model files, so it names the file without its folders."""
@@ -168,6 +169,10 @@ class Sheet:
         return (cell for cells in self.cells.values() for cell in cells[:1000])
 
 
+def place_of(sheet_name: str, row_number: int) -> str:
+    return f"{sheet_name}, row {row_number}"
+
+
 def typed_values(cells: Sequence[str | float], usual_mark: str) -> list[Cell]:
     """Numbers where all cells plainly are, and else text."""
     distinct = list(dict.fromkeys(cells))
@@ -206,7 +211,7 @@ def read_sheets(path: Path, is_wanted: Callable[[str], bool], tab: str | None = 
         grids = [grid for grid in grids if key(grid.tab) == key(tab)]
         if not grids:
             raise InputError(f"{path} has no tab '{tab}'. {choices(tab, names)}")
-    grids = [replace(grid, rows=[row for row in grid.rows if any(row[1]) or _filled(row[1])]) for grid in grids]
+    grids = list(map(_without_empty_rows, grids))
     hidden = [grid.tab for grid in grids if grid.rows and not grid.is_visible and tab is None]
     grids = [grid for grid in grids if grid.rows and grid.tab not in hidden]
     if not grids:
@@ -224,59 +229,64 @@ def read_sheets(path: Path, is_wanted: Callable[[str], bool], tab: str | None = 
     return sheets
 
 
+def _without_empty_rows(grid: Grid) -> Grid:
+    if all(map(any, grid.rows)):
+        return grid
+    return grid.without(index for index, cells in enumerate(grid.rows) if not any(cells) and not _filled(cells))
+
+
 def _filled(cells: Sequence[str | float]) -> int:
     return len(cells) - cells.count("")
 
 
 def _usual_width(grid: Grid) -> int:
-    widths = Counter(_filled(cells) for _, cells in grid.rows[: 2 * _HEADER_WITHIN])
+    widths = Counter(_filled(cells) for cells in grid.rows[: 2 * _HEADER_WITHIN])
     return max(widths, key=lambda width: (widths[width] if width > 1 else 0, width))
 
 
 def _wanted_header(grid: Grid, is_wanted: Callable[[str], bool]) -> int | None:
     """A line of a title block can hold a wanted word too (`Image: top view`), but is narrower than the table."""
     rows = grid.rows[:_HEADER_WITHIN]
-    named = [i for i, (_, cells) in enumerate(rows) if any(isinstance(c, str) and is_wanted(c) for c in cells)]
-    wide = [index for index in named if _filled(rows[index][1]) >= _usual_width(grid)]
+    named = [i for i, cells in enumerate(rows) if any(isinstance(c, str) and is_wanted(c) for c in cells)]
+    wide = [index for index in named if _filled(rows[index]) >= _usual_width(grid)]
     return next(iter(wide or named), None)
 
 
 def _likely_header(grid: Grid) -> int:
     width = _usual_width(grid)
-    return next(index for index, (_, cells) in enumerate(grid.rows) if _filled(cells) >= width)
+    return next(index for index, cells in enumerate(grid.rows) if _filled(cells) >= width)
 
 
 def _sheet(path: Path, grid: Grid, header_index: int) -> Sheet:
-    header = [" ".join(text_of(cell).split()) for cell in grid.rows[header_index][1]]
-    left_out = {"above the column names": [number for number, _ in grid.rows[:header_index]], "as notes": []}
-    rows = grid.rows[header_index + 1 :]
-    # In most rows the first cell shows that they are data.
-    firsts = {cells[0] for _, cells in rows}
+    """There may be a million rows, so each is looked at singly only if a pass over a whole column gives cause."""
+    header = [" ".join(text_of(cell).split()) for cell in grid.rows[header_index]]
+    left_out = {"above the column names": grid.numbers[:header_index]}
+    grid = grid.below(header_index)
+    firsts = set(map(itemgetter(0), grid.rows))
     odd = {cell for cell in firsts if cell in ("", header[0]) or not header[0] or str(cell).startswith(_ASIDE)}
     if odd:
-        left_out["as notes"] = [number for number, cells in rows if cells[0] in odd and _is_aside(cells, header)]
-        notes = set(left_out["as notes"])
-        rows = [row for row in rows if row[0] not in notes]
-    has_units = bool(rows) and _is_units(rows[0][1], header)
-    units_number, units = rows.pop(0) if has_units else (0, [])
-    for number, cells in rows:
+        notes = [index for index, cells in enumerate(grid.rows) if cells[0] in odd and _is_aside(cells, header)]
+        left_out["as notes"], grid = [grid.numbers[index] for index in notes], grid.without(notes)
+    has_units = bool(grid.rows) and _is_units(grid.rows[0], header)
+    units_number, units, grid = (grid.numbers[0], grid.rows[0], grid.below(0)) if has_units else (0, [], grid)
+    is_ragged = set(map(len, grid.rows)) != {len(header)}
+    for number, cells in zip(grid.numbers, grid.rows, strict=True) if is_ragged else ():
         if len(cells) > len(header) and _filled(cells[len(header) :]):
             raise InputError(
                 f"{path}, row {number} has more cells than the header has names. If a number has a decimal"
                 " comma or a text has a comma, put it in quotes, or save the sheet as XLSX."
             )
-    totals = total_rows([cells for _, cells in rows])
-    left_out["as totals of the other rows"] = [rows[index][0] for index in sorted(totals)]
-    rows = [row for index, row in enumerate(rows) if index not in totals] if totals else rows
+        cells += [""] * (len(header) - len(cells))
+    totals = sorted(total_rows(grid.rows))
+    left_out["as totals of the other rows"], grid = [grid.numbers[index] for index in totals], grid.without(totals)
 
-    sheet = Sheet(path, grid.tab, {}, [number for number, _ in rows], grid.separator)
-    table = [cells if len(cells) >= len(header) else cells + [""] * (len(header) - len(cells)) for _, cells in rows]
+    sheet = Sheet(path, grid.tab, {}, grid.numbers, grid.separator)
     for index, name in enumerate(header):
         if name in sheet.cells:
             sheet.repeated.add(name)
             name = f"{name} ({header[: index + 1].count(name)})"
         if name:
-            sheet.cells[name] = [cells[index] for cells in table]
+            sheet.cells[name] = list(map(itemgetter(index), grid.rows))
             if index < len(units) and units[index] not in ("", "-", header[index]):
                 sheet.units[name] = str(units[index])
     for reason, numbers in left_out.items():
@@ -284,7 +294,7 @@ def _sheet(path: Path, grid: Grid, header_index: int) -> Sheet:
             sheet.assume(f"{_rows_named(numbers)} left out, {reason}.")
     if has_units:
         sheet.assume(f"Row {units_number} gives the units.")
-    if hidden := sorted(grid.hidden.intersection(sheet.row_numbers)):
+    if hidden := sorted(grid.hidden.intersection(sheet.row_numbers if grid.hidden else ())):
         sheet.assume(f"{_rows_named(hidden)} hidden, as by a filter, and read all the same. Delete what is no data.")
     return sheet
 

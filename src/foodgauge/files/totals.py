@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,7 +39,9 @@ def names_a_total(cell: str) -> bool:
 def total_rows(rows: Sequence[Cells]) -> set[int]:
     """The indices of the rows that sum up those above them, or all the others."""
     by_kind = defaultdict(list)
-    firsts = [cells[0] or next(cell for cell in cells if cell != "") for cells in rows]
+    firsts = list(map(itemgetter(0), rows))
+    if "" in firsts:
+        firsts = [cells[0] or next(cell for cell in cells if cell != "") for cells in rows]
     words: dict[str | float, re.Match[str]] = {
         cell: word for cell in set(firsts) if isinstance(cell, str) and (word := _WORD.fullmatch(cell))
     }

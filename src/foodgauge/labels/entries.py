@@ -7,6 +7,7 @@ from typing import Any
 
 from foodgauge.core.types import Cell, Columns, Row
 from foodgauge.files.corrections import Corrections
+from foodgauge.files.sheets import place_of
 
 
 @dataclass(frozen=True)
@@ -81,4 +82,4 @@ class SheetRows(Sequence[Entry]):
         inputs = {name: cells[rows] for name, cells in self.inputs.items()}
         if isinstance(rows, slice):
             return SheetRows(self.sheet_name, self.row_numbers[rows], values, self.labels[rows], inputs)
-        return Entry(f"{self.sheet_name}, row {self.row_numbers[rows]}", "", values, self.labels[rows], inputs)
+        return Entry(place_of(self.sheet_name, self.row_numbers[rows]), "", values, self.labels[rows], inputs)

@@ -163,7 +163,7 @@ class Card(_Part):
     """Of the target and the inputs whose names have none, where the sheet gave them."""
     least: float | None = None
     """For a quantity that can't be negative: no prediction and no interval goes below this."""
-    rows: tuple[str, ...] = ()
+    rows: tuple[Annotated[str, Field(pattern="^[0-9a-f]{1,16}$")], ...] = ()
     """For a model without photos: the digest of each training row."""
     assumptions: tuple[str, ...] = ()
 

@@ -113,5 +113,5 @@ def _lean(recipe: Recipe, inputs: Sequence[str], has_network: bool) -> Recipe:
 
 def _row_digests(training_set: TrainingSet, inputs: Sequence[str]) -> tuple[str, ...]:
     entries = [sample.entry for sample in training_set.samples]
-    columns = [[entry.inputs.get(name) for entry in entries] for name in inputs]
-    return tuple(sorted(set(row_digests([entry.label for entry in entries], columns))))
+    values = np.array([[entry.inputs.get(name) for name in inputs] for entry in entries], float)
+    return row_digests([entry.label for entry in entries], values)
