@@ -159,6 +159,7 @@ def test_sound_items_alone_find_and_place_a_defect(carrots, tmp_path):
     training = train(carrots, None, tmp_path / "m.onnx", sound="Sound", false_reject=0.1)
     model = foodgauge.load(tmp_path / "m.onnx")
     assert len(model.card.photos.digests) == 60
+    assert [model.card.validation[name] for name in ("caught", "auroc")] == [1, pytest.approx(1, abs=0.02)]
     assert training.figures.false_reject == pytest.approx(0.1, abs=0.02)
     rows = [
         [save(tmp_path / f"{i}.png", carrot(800 + i, 0.4 if i >= 40 else None)[0]).name, "bad" if i >= 40 else "sound"]
@@ -175,6 +176,17 @@ def test_sound_items_alone_find_and_place_a_defect(carrots, tmp_path):
     photo, place = carrot(900, -0.8)
     assert math.dist(explain(model, photo).peaks[0], place) < 15
     assert (tmp_path / "m.onnx").stat().st_size < 60e6
+
+
+def test_two_strays_among_few_sound_items_are_named_and_hide_no_defect(carrots, tmp_path):
+    rows = [[path, path.parent.name] for path in sorted(carrots.glob("*/*.png"))[32:70]]
+    for name, colour in (("lime", (90, 200, 80)), ("plum", (150, 60, 220))):
+        picture = noisy(ellipse(ground(size=(360, 240)), (180, 120), (170, 150), 0, colour), 9)
+        rows.append([save(tmp_path / f"{name}.png", picture), "sound"])
+    training = train(write_sheet(tmp_path / "s.csv", ["image", "label"], rows), "label", sound="sound", size_px=112)
+    (note,) = [note for note in training.notes if "decide the threshold" in note]
+    assert ("lime.png" in note, "plum.png" in note) == (True, True)
+    assert training.figures.caught >= 0.8
 
 
 def test_auto_takes_a_network_where_it_leads_on_real_lemons(data, tmp_path):

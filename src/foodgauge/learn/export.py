@@ -176,6 +176,7 @@ def taught_bytes(model: onnx.ModelProto, card: FinderCard | PartsCard) -> bytes:
 
 def sealed(model: onnx.ModelProto, card: Card) -> ModelFile:
     """The graph with its card, which gets its `model_id` here."""
+    model.ClearField("metadata_props")
     model_id = hashlib.sha256(
         model.SerializeToString() + card.model_dump_json(exclude={"assumptions"}).encode()
     ).hexdigest()[:12]

@@ -3,9 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 from sklearn.metrics import roc_auc_score
 
 from foodgauge.core.types import Array
+from foodgauge.stats.agreement import conformal_quantile
+
+FEW_ABOVE = 3
+"""Where fewer sound items than this are to lie above a threshold, single ones decide it."""
+_GROSS = 6
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,21 @@ class Detection:
     """The share of sound items above the threshold."""
     caught: float | None
     """The share of the other items above it."""
+
+
+def threshold_for(distances: Array, false_reject: float) -> float:
+    """The conformal quantile of sound items' distances.
+
+    Where single items would decide it, those that lie six robust standard deviations out, on logarithms, don't count.
+
+    >>> threshold_for(np.r_[np.arange(10.0, 29.0), 500, 600], 0.05)
+    28.0
+    """
+    logs = np.log(np.maximum(distances, 1e-12))
+    spread = median_abs_deviation(logs, scale="normal")
+    if len(distances) * false_reject < FEW_ABOVE and spread:
+        distances = distances[logs <= np.median(logs) + _GROSS * spread]
+    return conformal_quantile(distances, 1 - false_reject)
 
 
 def detection(is_other: Array, scores: Array, threshold: float) -> Detection:

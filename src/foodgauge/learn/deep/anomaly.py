@@ -15,7 +15,7 @@ from foodgauge.learn.deep.backbone import Backbone
 from foodgauge.learn.deep.cache import Crops, device, run
 from foodgauge.learn.deep.portable import Stages, layer_depths
 from foodgauge.learn.folds import fold_numbers
-from foodgauge.stats.agreement import conformal_quantile
+from foodgauge.stats.detection import threshold_for
 
 _DEPTHS = 3
 _BANK, _BANK_ITEMS = 4096, 256
@@ -84,7 +84,7 @@ def learn_sound(
     weights = 1 / np.maximum(terms.std(axis=0), 1e-3 * terms.mean(axis=0) + 1e-6)
     totals = terms @ weights
     typical = float(np.median(totals))
-    span = max(conformal_quantile(totals, 1 - false_reject) - typical, 0.1) * (1 + 1e-6)
+    span = max(threshold_for(totals, false_reject) - typical, 0.1) * (1 + 1e-6)
     detector.bank, detector.total = nn.Buffer(bank), _linear(weights[:, None] / span, np.array([-typical / span]))
     return detector, (totals - typical) / span, len(set(folds))
 

@@ -94,8 +94,7 @@ def _facts(path: Path) -> ModelFacts:
     data = f"{counted(card.validation.get('n', 0), 'item')}{photos}" + (f", from {noted['data']}" if noted else "")
     made = noted.get("made", path.stat().st_mtime)
     link = f"models/{report.name}" if report.exists() else None
-    figures = card.validation | noted.get("figures", {})
-    return ModelFacts(f"models/{path.name}", card, made, data, noted.get("summary", ""), link, figures)
+    return ModelFacts(f"models/{path.name}", card, made, data, noted.get("summary", ""), link, card.validation)
 
 
 def models_of(project: Project) -> list[ModelFacts]:

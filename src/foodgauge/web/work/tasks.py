@@ -163,8 +163,6 @@ def train(progress: Progress, sheets: list[str], output: str, data: str, options
         training = foodgauge.train(sheets, output=output, progress=progress, **options)
     _reword(Path(output).with_suffix(".html"))
     facts = {"made": now(), "data": data, "summary": training.summary}
-    if training.model.card.sound:  # Its card knows only the sound items.
-        facts["figures"] = {name: getattr(training.figures, name) for name in ("caught", "auroc")}
     write_text(Path(output).with_suffix(".json"), json.dumps(facts))
     return {"go": f"model?file={quote(output)}"}
 
