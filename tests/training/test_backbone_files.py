@@ -1,5 +1,6 @@
 """Picture networks from ONNX files, as frozen backbones. None of this needs torch."""
 
+import shutil
 import subprocess
 import textwrap
 
@@ -8,6 +9,7 @@ import pytest
 
 from backbones import network
 from foodgauge import InputError, evaluate, explain, load, study, train
+from foodgauge.batch import process
 from scenes import disc, ellipse, ground, noisy, save, write_sheet
 
 pytestmark = pytest.mark.usefixtures("base_install")
@@ -40,7 +42,7 @@ def spotted(tmp_path_factory):
 
 def test_appearance_joins_for_a_number_and_the_file_stands_alone(biscuits, tmp_path):
     backbone = network(tmp_path / "net.onnx")
-    training = train(biscuits, "offset", tmp_path / "m.onnx", backbone=backbone, features="shape,colour", group="pair")
+    training = train(biscuits, "offset", tmp_path / "m.onnx", backbone=backbone, features="shape", group="pair")
     backbone.unlink()
     model = load(tmp_path / "m.onnx")
     table = model.predict([biscuit(place, 77) for place in (-0.7, 0.1, 0.6)])
@@ -62,6 +64,32 @@ def test_networks_of_other_forms_find_a_chip(form, spotted, tmp_path):
     plain = noisy(disc(ground(size=(120, 120)), (60, 60), 47), 2, 50)
     assert model.predict([biscuit(0.33, 51), plain])["label"].tolist() == ["chip", "plain"]
     assert explain(model, biscuit(0.8, 52)).layers[1][0] == "features (8x8x24)"
+
+
+def test_a_cache_spares_what_is_unchanged_and_nothing_else(biscuits, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOODGAUGE_CACHE", str(cache := tmp_path / "cache"))
+    monkeypatch.setattr("foodgauge.batch.journal._COMMIT_S", 0)
+    sheet = shutil.copytree(biscuits.parent, tmp_path / "photos") / biscuits.name
+    monkeypatch.setattr("foodgauge.training.changes._MOST_PHOTOS", 2)
+    read, opened, backbone = [], process.open_photo, network(tmp_path / "n.onnx")
+    monkeypatch.setattr(process, "open_photo", lambda path: read.append(path.name) or opened(path))
+
+    def trained():
+        stages = []
+        read.clear()
+        progress = lambda stage, done, total: stages.append(stage)  # noqa: E731
+        model = train(sheet, "offset", method="cnn", backbone=backbone, progress=progress).model
+        return model.card.model_id, stages.count("Embedding"), len(read)
+
+    first, second = trained(), trained()
+    assert second == (first[0], 0, first[2] - 40)
+    save(sheet.with_name("7.png"), biscuit(0.9, 7))
+    (cache / "mine").mkdir()
+    monkeypatch.setattr("foodgauge.training.cache.MOST_BYTES", 1000)
+    changed = trained()
+    assert [path.name for path in cache.iterdir()] == ["mine"]
+    monkeypatch.delenv("FOODGAUGE_CACHE")
+    assert first[0] != changed[0] == trained()[0]
 
 
 def test_views_are_embedded_together(tmp_path):

@@ -158,3 +158,16 @@ def test_real_shrimp_are_weighed_within_the_floor(data):
     result = evaluate(model, data / "shrimp-whole" / "test.csv")
     assert result.figures.n == 25
     assert result.figures.mape < 7.0
+
+
+@pytest.mark.parametrize("is_alike", [True, False])
+def test_surfaces_are_left_aside_only_where_size_tells_the_mass(is_alike, tmp_path, base_install):
+    """Every other piece of the second set is a third lighter than its size suggests."""
+    rows = []
+    for index, length in enumerate(np.linspace(70, 170, 24)):
+        mass = ellipsoid_g(length, 0.6 * length) * (1 if is_alike or index % 2 else 0.67)
+        rows.append([save(tmp_path / f"{index}.png", one_ellipse(length, 0.6 * length, 20, index)).name, mass])
+    training = train(write_sheet(tmp_path / "s.csv", ["image", "mass_g"], rows), "mass_g")
+    assert ("only shape and colour" in " ".join(training.assumptions)) == is_alike
+    assert ("spots + streaks" in training.report) != is_alike
+    assert (training.figures.n, training.figures.mape < 1) == (24, is_alike)

@@ -1,7 +1,6 @@
 """`evaluate`: a model's errors on a sheet of known values."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -95,8 +94,7 @@ class Evaluation:
             gap = other.new.gap_to(other.old)
             both = {"old": asdict(other.old.figures), "new": asdict(other.new.figures), "gap": gap and asdict(gap)}
             data["against"] = {"model_id": other.model_id, **both}
-        result: dict[str, Any] = _finite(data)
-        return result
+        return tables.without_nan(data)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write the evaluation.
@@ -253,10 +251,3 @@ def _compare(card: Card, samples: Sequence[Sample], older: Card, theirs: Sequenc
         raise InputError("--against: no row was predicted by both models. Evaluate each alone to see why.")
     new, old = zip(*pairs, strict=True)
     return Comparison(older.model_id, _results(older, old), _results(card, new))
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity."""
-    if isinstance(value, dict):
-        return {name: _finite(part) for name, part in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

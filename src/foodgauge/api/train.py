@@ -25,6 +25,7 @@ from foodgauge.report.results import Figures
 from foodgauge.report.training import reading
 from foodgauge.stats.panel import Panel
 from foodgauge.training import totals
+from foodgauge.training.cache import cached_work
 from foodgauge.training.cards import TrainedModel
 from foodgauge.training.cautions import cautions
 from foodgauge.training.changes import with_changes
@@ -198,7 +199,7 @@ def train(
     if output is not None:
         claim_graph(output, "train", settings.target_in(sheets), paths_among(sheets), overwrite)
 
-    with work_folder(output) as work:
+    with work_folder(output) as beside, cached_work(paths_among(sheets), beside) as work:
         options = replace(options, work=work)
         if is_network:
             require_torch("--sound" if sound else f"--method {CNN}")
@@ -214,7 +215,8 @@ def train(
                 if may_join or (tuning and tuning.file)
                 else None
             )
-            training_set = prepare(sheets, settings, options, backbones.crop_size if backbones else None)
+            crop_size = backbones.crop_size if backbones else None
+            training_set = prepare(sheets, settings, options, crop_size, may_go_by_size=may_join and not tuning)
             training_set = with_changes(training_set, options)
             trained = best_model(training_set, method, options, backbones)
             trained = replace(trained, notes=hint_of_networks(trained)) if may_join and not backbones else trained

@@ -14,7 +14,7 @@ from foodgauge.files.atomic import locked, remove_drafts
 
 log = logging.getLogger(__name__)
 
-_RESUMABLE = (".journal", ".views", ".checkpoint", ".run")
+_RESUMABLE = (".journal", ".embedded", ".views", ".checkpoint", ".run")
 _WORTH_KEEPING_S = 60
 """After a mistake in the input, less work than this is not worth a folder."""
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import sys
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -49,6 +50,10 @@ def session_of(data: bytes, threads: int = 1, has_many_sizes: bool = False) -> A
     gpu = [("CUDAExecutionProvider", {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"})] if has_gpu else []
     with contextlib.redirect_stdout(sys.stderr) if gpu else contextlib.nullcontext():  # It prints why a GPU failed.
         return onnxruntime.InferenceSession(data, options, providers=[*gpu, "CPUExecutionProvider"])
+
+
+def is_on_gpu(session: Any) -> bool:
+    return bool(session.get_providers()[0] != "CPUExecutionProvider")
 
 
 def open_graph(data: bytes, name: str, finds: str, newest: int, threads: int = 1) -> tuple[Any, dict[str, Any]]:
@@ -106,19 +111,26 @@ def is_embedded(text: str) -> bool:
 
 
 def embedded(data: bytes, name: str, kind: type[Taught]) -> str:
-    """A taught file as the text that a recipe holds, once it is sure that it opens."""
-    TaughtFile(data, name, kind)
-    return _EMBEDDED + base64.b64encode(data).decode()
+    """A taught file as the text that a recipe holds. It is opened now, while its name is known, and stays open."""
+    opened(text := _EMBEDDED + base64.b64encode(data).decode(), kind, name)
+    return text
 
 
-def opened(text: str, kind: type[Taught]) -> TaughtFile[Taught]:
+def opened(text: str, kind: type[Taught], name: str = "The recipe's taught file") -> TaughtFile[Taught]:
     """The file that a recipe holds. A recipe from a model never makes us open a file."""
     if not is_embedded(text):
         raise InputError(f"The recipe names {text}, but does not hold it. Give the recipe as a TOML file.")
-    file: TaughtFile[Taught] = _opened(text, kind)
+    file: TaughtFile[Taught] = _opened(_Held(text, kind, name))
     return file
 
 
+@dataclass(frozen=True)
+class _Held:
+    text: str
+    kind: Any
+    name: str = field(compare=False)
+
+
 @lru_cache(maxsize=4)
-def _opened(text: str, kind: Any) -> Any:
-    return TaughtFile(base64.b64decode(text.removeprefix(_EMBEDDED)), "The recipe's taught file", kind)
+def _opened(held: _Held) -> Any:
+    return TaughtFile(base64.b64decode(held.text.removeprefix(_EMBEDDED)), held.name, held.kind)

@@ -59,9 +59,15 @@ def columns_of(rows: Iterable[Row]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
-def without_nan(row: Row) -> Row:
-    """For JSON, which has no NaN."""
-    return {name: None if isinstance(cell, float) and not math.isfinite(cell) else cell for name, cell in row.items()}
+def without_nan(row: Mapping[str, Any]) -> dict[str, Any]:
+    """For JSON, which has no NaN and no infinity. A value may be a row itself."""
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return without_nan(value)
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {name: finite(value) for name, value in row.items()}
 
 
 def write_tabs(path: Path, tabs: Mapping[str, Sequence[Row]]) -> None:

@@ -8,11 +8,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from foodgauge.core.types import Array
+from foodgauge.learn.examples import connected
 from foodgauge.vision.likeness import near_copies
 
 _MANY_VALUES = 15
@@ -91,7 +91,7 @@ def tight_clusters(evidence: Evidence) -> Iterator[Sequence[Hashable]]:
                 break
         else:
             one, rank = np.nonzero(np.arange(nearest.shape[1]) <= views[:, None])
-            yield _components(one, nearest[one, rank], count)
+            yield connected(one, nearest[one, rank], count).tolist()
 
 
 def copies_of_photos(evidence: Evidence) -> Sequence[Hashable]:
@@ -101,14 +101,9 @@ def copies_of_photos(evidence: Evidence) -> Sequence[Hashable]:
         return [None] * count
     pairs = np.array(near_copies(evidence.sketches, np.arange(count)), int).reshape(-1, 2)
     pairs = pairs[y[pairs[:, 0]] == y[pairs[:, 1]]]
-    numbers = np.array(_components(pairs[:, 0], pairs[:, 1], count))
+    numbers = connected(pairs[:, 0], pairs[:, 1], count)
     most = np.bincount(y)[y] / 3 if evidence.classes else count / 5
     return list(np.where(np.bincount(numbers)[numbers] <= np.maximum(most, 2), numbers, count + np.arange(count)))
-
-
-def _components(one: Array, other: Array, count: int) -> list[int]:
-    graph = sparse.coo_matrix((np.ones(len(one)), (one, other)), (count, count))
-    return list(sparse.csgraph.connected_components(graph, directed=False)[1].tolist())
 
 
 def _scaled(x: Array) -> Array:

@@ -10,11 +10,11 @@ from onnx import TensorProto, helper, version_converter
 from foodgauge.core.errors import InputError, is_out_of_memory
 from foodgauge.files.graphs import MOST_BYTES, session_of
 from foodgauge.learn.export import OPSET, GraphBuilder
-from foodgauge.learn.frozen import FrozenBackbone, crops_input
+from foodgauge.learn.frozen import MEAN, SD, FrozenBackbone, crops_input
 from foodgauge.model.file import CROPS, LAYER
 
 SCALINGS = {
-    "standardised as for ImageNet": ((123.7, 116.3, 103.5), (58.4, 57.1, 57.4)),
+    "standardised as for ImageNet": (MEAN, SD),
     "from -1 to 1": ((127.5,) * 3, (127.5,) * 3),
     "from 0 to 1": ((0.0,) * 3, (255.0,) * 3),
     "from 0 to 255": ((0.0,) * 3, (1.0,) * 3),

@@ -76,5 +76,10 @@ def linked_groups(*links: Sequence[Hashable]) -> Array:
     for keys in links:
         seen: dict[Hashable, int] = {}
         firsts += [row if key is None else seen.setdefault(key, row) for row, key in enumerate(keys)]
-    graph = sparse.coo_matrix((np.ones(len(firsts)), (np.tile(np.arange(count), len(links)), firsts)), (count, count))
+    return connected(np.tile(np.arange(count), len(links)), np.array(firsts, int), count)
+
+
+def connected(ones: Array, others: Array, count: int) -> Array:
+    """Number `count` rows so that each of the `ones` has the number of its partner among the `others`."""
+    graph = sparse.coo_matrix((np.ones(len(ones)), (ones, others)), (count, count))
     return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])

@@ -12,6 +12,8 @@ TINY = 1e-12
 MOST_LOG = 200.0
 NEVER = -1e9
 """The score of a class that a fit did not see."""
+UNCHECKED = {"assume_finite": True, "skip_parameter_validation": True}
+"""scikit-learn's settings within a search, where its checks would take as long as the small fits."""
 
 
 @dataclass(frozen=True)

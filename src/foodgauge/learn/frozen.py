@@ -15,6 +15,8 @@ from foodgauge.learn.export import GraphBuilder
 from foodgauge.model.file import CROPS, LAYER
 
 POOLED, LAYOUT = "pooled", "layout"
+MEAN, SD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+"""Of ImageNet's pixels, by which most pretrained networks take theirs."""
 _CELLS = 4
 """The layout has so many cells a side."""
 

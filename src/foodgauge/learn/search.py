@@ -14,11 +14,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import sklearn
 
 from foodgauge.core.types import Array
 from foodgauge.learn.classes import best_sharpness, probabilities
 from foodgauge.learn.examples import Examples
-from foodgauge.learn.fitted import Blend, Fitted, Scaling
+from foodgauge.learn.fitted import UNCHECKED, Blend, Fitted, Scaling
 from foodgauge.learn.folds import fold_numbers
 from foodgauge.learn.methods import BASELINE, BLEND, METHODS
 from foodgauge.stats.agreement import group_means
@@ -173,7 +174,8 @@ class Search:
     def _fit_without(self, candidate: Candidate, held: frozenset[int]) -> None:
         """Keep the outputs for the rows of the `held` folds, and for one fold the fit too."""
         examples, rows, start = self.examples, np.isin(self.folds[self._sources], list(held)), time.perf_counter()
-        fitted = self._fit(candidate, ~rows[: len(self.folds)])
+        with sklearn.config_context(**UNCHECKED):
+            fitted = self._fit(candidate, ~rows[: len(self.folds)])
         if len(held) == 1:
             self._fits.setdefault(candidate, {})[min(held)] = fitted, time.perf_counter() - start
         places = examples.places(candidate.inputs)

@@ -3,9 +3,10 @@
 The choice is made anew inside each fold, from the other folds.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -72,14 +73,26 @@ class Selection:
             return curve | {1.0: self.search.trial(self.chosen).predicted}
 
 
-def select(search: Search, families: Mapping[str, Sequence[str]], method: str) -> Selection:
-    """Compare `families` of inputs and the methods that `method` names. A family `area` also gives a baseline."""
+class _Methods(NamedTuple):
+    names: list[str]
+    is_auto: bool
+
+
+def select(
+    search: Search, families: Mapping[str, Sequence[str]], method: str, passed_over: Collection[str] = ()
+) -> Selection:
+    """Compare `families` of inputs and the methods that `method` names. A family `area` also gives a baseline.
+
+    `auto` leaves out the methods that are `passed_over`.
+    """
+    names = methods_for(method, len(search.examples.y), bool(search.examples.classes))
+    methods = _Methods([name for name in names if name not in passed_over or not is_auto(method)], is_auto(method))
     # BLAS sums in another order on more threads, and these matrices are too small to gain from them.
     with threadpool_limits(1):
-        chosen, tried = _choose(search, families, method, None)
+        chosen, tried = _choose(search, families, methods, None)
         predicted = search.trial(chosen).predicted.copy()
         for fold in np.unique(search.folds).tolist():
-            predicted[search.folds == fold] = search.held_out(_choose(search, families, method, fold)[0], fold)
+            predicted[search.folds == fold] = search.held_out(_choose(search, families, methods, fold)[0], fold)
         simple = [Candidate(BASELINE, chosen.inputs[:1], "none")]
         if "area" in families and search.examples.follows_size:
             simple.append(Candidate("power-law", tuple(families["area"]), "area"))
@@ -121,12 +134,12 @@ def _noise(gaps: Array) -> float:
 
 
 def _choose(
-    search: Search, families: Mapping[str, Sequence[str]], method: str, without: int | None
+    search: Search, families: Mapping[str, Sequence[str]], methods: _Methods, without: int | None
 ) -> tuple[Candidate, list[Candidate]]:
     """The candidate to take, and all that were tried. One that needs a network must clearly beat those that don't."""
     examples = search.examples
     measured = {name: inputs for name, inputs in families.items() if examples.embedded.isdisjoint(inputs)}
-    plain, tried = _among_measurements(search, measured, method, without) if measured else (None, [])
+    plain, tried = _among_measurements(search, measured, methods, without) if measured else (None, [])
     ridges = [Candidate("ridge", tuple(inputs), name) for name, inputs in families.items() if name not in measured]
     ridges = [_sturdiest(search, _in_best_form(search, ridge, False, without), without) for ridge in ridges]
     if plain and not ridges:
@@ -150,7 +163,7 @@ def _choose(
 
 
 def _among_measurements(
-    search: Search, families: Mapping[str, Sequence[str]], method: str, without: int | None
+    search: Search, families: Mapping[str, Sequence[str]], methods: _Methods, without: int | None
 ) -> tuple[Candidate, list[Candidate]]:
     """The simplest candidate within noise of the best, and all that were tried.
 
@@ -158,7 +171,6 @@ def _among_measurements(
     `auto` adds the mean of the best five, which often errs less than any one of them.
     """
     examples = search.examples
-    methods = methods_for(method, len(examples.y), bool(examples.classes))
     ridges = [Candidate("ridge", tuple(inputs), name) for name, inputs in families.items()]
     ranked = [_sturdiest(search, _in_best_form(search, ridge, len(ridges) == 1, without), without) for ridge in ridges]
     if len(ranked) > 1:
@@ -166,18 +178,18 @@ def _among_measurements(
     few, leaders = [ridge for ridge in ranked if len(ridge.inputs) <= _FEW], ranked[:_LEADERS]
 
     tried = []
-    for name in methods:
-        bases = {"ridge": ranked, "power-law": few or (leaders if len(methods) == 1 else []), "svm": leaders}
+    for name in methods.names:
+        bases = {"ridge": ranked, "power-law": few or (leaders if len(methods.names) == 1 else []), "svm": leaders}
         for base in bases.get(name, leaders[:1]):
             outputs = 1 if base.ordinal else max(len(examples.classes), 1)
-            if not is_auto(method) or len(base.inputs) * outputs <= METHODS[name].auto_inputs:
+            if not methods.is_auto or len(base.inputs) * outputs <= METHODS[name].auto_inputs:
                 is_fixed = name == "power-law"
                 tried.append(Candidate(name, base.inputs, base.family) if is_fixed else replace(base, method=name))
     if len(tried) == 1:
         return tried[0], tried
 
     losses = {candidate: search.losses(candidate, without) for candidate in tried}
-    if is_auto(method):
+    if methods.is_auto:
         blend = Candidate.blend(sorted(tried, key=lambda candidate: losses[candidate].mean())[:_BLENDED])
         tried, losses[blend] = [*tried, blend], search.losses(blend, without)
     best = min(losses.values(), key=np.mean)
@@ -186,7 +198,7 @@ def _among_measurements(
         gaps = losses[candidate] - best
         # A blend errs less than its members more often than a few folds can show, so only a plain line displaces it.
         is_plain = candidate.method in ("power-law", "ridge") and len(candidate.inputs) <= _PLAIN
-        noise = _noise(gaps) if is_plain or not is_auto(method) else 0
+        noise = _noise(gaps) if is_plain or not methods.is_auto else 0
         return bool(gaps.mean() <= noise)
 
     return min(filter(is_within_noise, tried), key=lambda candidate: candidate.complexity), tried

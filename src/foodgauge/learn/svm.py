@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foodgauge.core.types import Array
 from foodgauge.learn.classes import ScoringClassifier
+from foodgauge.learn.fitted import UNCHECKED
 from foodgauge.learn.folds import fold_numbers
 from foodgauge.learn.layered import Layer, moments
 
 KERNELS = ("linear", "poly", "rbf")
 DEGREE = 3
-_SEARCH_ROWS = 400
+_SEARCH_ROWS, _LEAST_KEPT = 400, 3
 _GRID = {
     "linear": ((1.0,), (0.1, 1.0, 10.0)),
     "poly": ((0.1, 0.5), (0.3, 3.5)),
@@ -62,7 +63,10 @@ class Machine:
 
 
 def _searched(x: Array, y: Array, groups: ArrayLike | None, kernel: str, seed: int | None, classes: int) -> Machine:
-    """The machine whose kernel and C err least on three inner folds, fitted to all rows."""
+    """The machine whose kernel and C err least on three inner folds, fitted to all rows.
+
+    After each fold, the worse half of the settings is dropped.
+    """
     if kernel not in (*KERNELS, "search"):
         raise ValueError(f"kernel must be 'search' or one of {KERNELS}, not {kernel!r}.")
     mean, scale = moments(x)
@@ -75,14 +79,15 @@ def _searched(x: Array, y: Array, groups: ArrayLike | None, kernel: str, seed: i
         for gamma in _GRID[name][0]
     ]
     grid += [(Kernel("rbf", _PAPER[0]), _PAPER[1:])] if kernel in ("search", "rbf") else []
-    errors = {}
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for trial, penalties in grid:
-            gram = trial(x[sample], x[sample])
-            for c in penalties:
-                errors[trial, c] = _fold_error(gram, y[sample], folds[sample], c, classes)
-        best, c = min(errors, key=errors.__getitem__)
+    grams = {trial: trial(x[sample], x[sample]) for trial, _ in grid}
+    errors = {(trial, c): 0.0 for trial, penalties in grid for c in penalties}
+    with sklearn.config_context(**UNCHECKED), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for fold in np.unique(folds[sample]):  # successive halving
+            for trial, c in errors:
+                errors[trial, c] += _fold_error(grams[trial], y[sample], folds[sample] == fold, c, classes)
+            ranked = sorted(errors, key=errors.__getitem__)
+            errors = {setting: errors[setting] for setting in ranked[: max(len(ranked) // 2, _LEAST_KEPT)]}
+        best, c = ranked[0]
         settings = {"degree": DEGREE, "coef0": 1.0, "gamma": best.gamma} if best.name != "linear" else {}
         # libsvm's linear kernel has no gamma, so the inputs carry it.
         solver = _solver(best.name, c, classes, len(x), **settings)
@@ -117,22 +122,18 @@ def _solved(solver: Any, x: Array, y: Array, classes: int) -> tuple[Array, Layer
     return solver.support_, Layer(weights, biases)
 
 
-def _fold_error(gram: Array, y: Array, folds: Array, c: float, classes: int) -> float:
+def _fold_error(gram: Array, y: Array, is_held: Array, c: float, classes: int) -> float:
     """The squared error, or for classes the count of mistakes, with narrow margins as parts of one."""
-    error = 0.0
-    for fold in np.unique(folds):
-        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if not len(rest):
-            continue
-        solver = _solver("precomputed", c, classes, len(rest))
-        support, layer = _solved(solver, gram[np.ix_(rest, rest)], y[rest], classes)
-        decisions = gram[np.ix_(held, rest[support])] @ layer.weights + layer.biases
-        if classes:
-            margins = class_scores(decisions, classes)[np.arange(len(held)), y[held]]
-            error += np.clip(0.5 - margins, 0, 1).sum()
-        else:
-            error += ((decisions[:, 0] - y[held]) ** 2).sum()
-    return error
+    held, rest = np.flatnonzero(is_held), np.flatnonzero(~is_held)
+    if not len(rest):
+        return 0.0
+    solver = _solver("precomputed", c, classes, len(rest))
+    support, layer = _solved(solver, gram[np.ix_(rest, rest)], y[rest], classes)
+    decisions = gram[np.ix_(held, rest[support])] @ layer.weights + layer.biases
+    if classes:
+        margins = class_scores(decisions, classes)[np.arange(len(held)), y[held]]
+        return float(np.clip(0.5 - margins, 0, 1).sum())
+    return float(((decisions[:, 0] - y[held]) ** 2).sum())
 
 
 @cache

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array
-from foodgauge.files.graphs import damaged, open_graph, read_graph
+from foodgauge.files.graphs import damaged, is_on_gpu, open_graph, read_graph
 from foodgauge.model.card import FORMAT, Card
 
 INPUT, CROPS, VIEWS = "features", "crops", "views"
@@ -35,7 +35,7 @@ class ModelFile:
             self.card = Card.model_validate(settings)
         except ValidationError:
             raise damaged(name) from None
-        self.digests = frozenset(self.card.photos.digests + self.card.rows)
+        self.digests = frozenset(self.card.photos.digests)
         self._outputs = [output.name for output in self._session.get_outputs()]
         crop = self.card.recipe.crop
         takes: dict[str, Sequence[int | str]] = {INPUT: [len(self.card.inputs)]} if self.card.inputs else {}
@@ -57,8 +57,12 @@ class ModelFile:
         A model of views takes the crops of one specimen, and their weights from `Views.weights`.
         """
         given = {INPUT: np.asarray(values, np.float64), CROPS: crops, VIEWS: views}
-        outputs = self._session.run(None, {name: given[name] for name in self._inputs})
-        return dict(zip(self._outputs, outputs, strict=True))
+        feeds = [taken := {name: np.asarray(given[name]) for name in self._inputs}]
+        if CROPS in taken and VIEWS not in taken and not is_on_gpu(self._session):
+            # The feature maps of one crop fit in a processor's cache, which can halve the time.
+            feeds = [{name: rows[[i]] for name, rows in taken.items()} for i in range(len(taken[CROPS]))] or feeds
+        outputs = zip(*(self._session.run(None, feed) for feed in feeds), strict=True)
+        return dict(zip(self._outputs, map(np.concatenate, outputs), strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self.data, self.name)

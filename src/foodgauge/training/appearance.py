@@ -1,5 +1,6 @@
 """Let a frozen backbone's embedding of each crop join the measurements."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from foodgauge.batch.executor import mapped
 from foodgauge.batch.options import BatchOptions
 from foodgauge.core.assumptions import tell
 from foodgauge.core.types import Array
+from foodgauge.files.rows import RowFile
 from foodgauge.learn.appearance import Appearance
 from foodgauge.learn.backbone_file import BackboneFile
 from foodgauge.learn.examples import Examples
@@ -20,7 +22,7 @@ from foodgauge.training.samples import Sample
 from foodgauge.training.training_set import TrainingSet
 from foodgauge.training.views import pooled
 
-_CHUNK_PX = 8 * 168**2
+_DIGEST_BYTES = 16
 _LAYOUT_VALUES = 5e7
 """The layout has thousands of values a crop, so it is tried only while they all take 200 MB."""
 _FOR_SCALING = 150
@@ -102,20 +104,29 @@ def scaled_rightly(training_set: TrainingSet, file: BackboneFile, options: Batch
 def _features(
     training_set: TrainingSet, samples: Sequence[Sample], backbone: FrozenBackbone, options: BatchOptions
 ) -> dict[str, Array]:
-    """A row for each photo of each sample."""
-    assert training_set.crops is not None
-    places = [photo.place for sample in samples for photo in sample.photos]
-    starts = range(0, len(places), step := max(1, _CHUNK_PX // backbone.size_px**2))
-    chunks = (training_set.crops.take(places[start : start + step]) for start in starts)
-    first = backbone.embed(training_set.crops.take(places[:1]))
-    features = {
-        kind: np.empty((len(places), values.size), np.float32)
-        for kind, values in first.items()
+    """A row for each photo of each sample. They are kept in the work folder, each after the digest of its crop."""
+    crops, places = training_set.crops, [photo.place for sample in samples for photo in sample.photos]
+    assert crops is not None
+    widths = {
+        kind: values.size
+        for kind, values in backbone.embed(crops.take(places[:1])).items()
         if kind == POOLED or len(places) * values.size <= _LAYOUT_VALUES
     }
-    results = mapped(backbone.embed, chunks, len(starts), options.workers, in_threads=True)
-    for start, result in zip(starts, results, strict=True):
-        options.progress("Embedding", min(start + step, len(places)), len(places))
-        for kind, values in features.items():
-            values[start : start + step] = np.nan_to_num(result[kind], posinf=0, neginf=0)
-    return features
+    name = _digest(backbone.model.SerializeToString() + ascii(widths).encode()).hex()
+    file = RowFile(crops.path.with_name(f"{name}.embedded"), (_DIGEST_BYTES + 4 * sum(widths.values()),), "uint8")
+    rows = {file.take([row])[0, :_DIGEST_BYTES].tobytes(): row for row in range(file.count)}
+    digests = [_digest(crops.take([place]).tobytes()) for place in places]
+    missing = {digest: place for digest, place in zip(digests, places, strict=True) if digest not in rows}
+    singles = (crops.take([place]) for place in missing.values())
+    results = mapped(backbone.embed, singles, len(missing), options.workers, in_threads=True)
+    for done, (digest, result) in enumerate(zip(missing, results, strict=True), 1):
+        options.progress("Embedding", done, len(missing))
+        values = np.nan_to_num(np.hstack([result[kind] for kind in widths]), posinf=0, neginf=0)
+        rows[digest] = file.count
+        file.append(np.frombuffer(digest + values.tobytes(), np.uint8))
+    features = file.take(rows[digest] for digest in digests)[:, _DIGEST_BYTES:].view(np.float32)
+    return dict(zip(widths, np.split(features, np.cumsum(list(widths.values()))[:-1], axis=1), strict=True))
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:_DIGEST_BYTES]

@@ -15,7 +15,8 @@ from foodgauge.training.training_set import TrainingSet
 from foodgauge.training.views import pooled
 from foodgauge.vision.changes import BLUR, CHANGES, LIGHTS, ZOOM
 
-_MOST_PHOTOS = 60
+_MOST_PHOTOS, _FOR_SIZES = 60, 8
+"""Light hardly moves an outline, and distance moves all alike, so a few photos show what they do to sizes."""
 
 
 def with_changes(training_set: TrainingSet, options: BatchOptions) -> TrainingSet:
@@ -25,7 +26,7 @@ def with_changes(training_set: TrainingSet, options: BatchOptions) -> TrainingSe
     jobs, rows = dict[int, Job](), []
     for row in rng.permutation(np.flatnonzero(folds == 0)).tolist():
         theirs = {id(photo.job): photo.job for photo in samples[row].photos if photo.facts}
-        if theirs and len(jobs | theirs) <= _MOST_PHOTOS:
+        if theirs and len(jobs | theirs) <= (_FOR_SIZES if training_set.goes_by_size else _MOST_PHOTOS):
             jobs |= theirs
             rows.append(row)
     batch = Batch([replace(job, change=name, overlay=None) for name in CHANGES for job in jobs.values()])

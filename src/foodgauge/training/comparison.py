@@ -14,15 +14,19 @@ from foodgauge.learn.selection import Selection, select
 from foodgauge.learn.tuning import CNN, FROZEN, NetworkOptions, has_torch, how_to_get_torch
 from foodgauge.training.appearance import Embedded, embedded, scaled_rightly
 from foodgauge.training.cards import TrainedModel
-from foodgauge.training.framing import CropSize
+from foodgauge.training.framing import LITTLE_LEFT, CropSize
 from foodgauge.training.selected import Selected
 from foodgauge.training.training_set import TrainingSet
 
 _FOR_DRYING, _DRYING_NEURONS = "ridge,monotone,elm,ann", 12
 _MOST_RUNS = 16
 """Up to so many, each drying run is left out in turn. More share the folds."""
-_LEAST_ROWS, _LITTLE_LEFT = 30, 0.05
-"""Unless one is named, no network is tried on fewer rows, or where only this share of the variance is unexplained."""
+_LEAST_ROWS = 30
+"""Unless one is named, no network is tried on fewer rows."""
+_MANY_ROWS, _SLOW = 1000, ("svm", "ga-elm", "ann", "gbdt")
+"""On more rows, these methods are tried only if no network wins without them."""
+_NOT_FOR_SIZES = ("gbdt",)
+"""Trees give steps, which can't follow a smooth law closely."""
 
 
 @dataclass(frozen=True)
@@ -65,17 +69,23 @@ def best_model(
         looks = _embedded(training_set, backbones, options)
         return Selected(training_set, select(search.widened(looks.examples), looks.families, "ridge"), looks).model()
 
-    selection = select(search, training_set.families, method)
+    def by_measurements(*notes: str) -> TrainedModel:
+        passed_over = _NOT_FOR_SIZES if training_set.goes_by_size else ()
+        return Selected(training_set, select(search, training_set.families, method, passed_over)).model(*notes)
+
     if not backbones or not training_set.crops:
-        return Selected(training_set, selection).model()
-    if not backbones.is_named and (len(examples.y) < _LEAST_ROWS or _is_nearly_right(selection)):
-        why = "there are few items" if len(examples.y) < _LEAST_ROWS else "the measurements leave little error"
-        return Selected(training_set, selection).model(
-            *[f"No network was compared, since {why}."] if examples.classes else []
-        )
+        return by_measurements()
+    slow = _SLOW if len(examples.y) > _MANY_ROWS else ()
+    is_few = len(examples.y) < _LEAST_ROWS
+    if not backbones.is_named and (is_few or _is_nearly_right(select(search, training_set.families, method, slow))):
+        why = "there are few items" if is_few else "the measurements leave little error"
+        return by_measurements(*[f"No network was compared, since {why}."] if examples.classes else [])
     try:
         looks = _embedded(training_set, backbones, options)
-        selection = select(search.widened(looks.examples), training_set.families | looks.families, method)
+        wider, families = search.widened(looks.examples), training_set.families | looks.families
+        selection = select(wider, families, method, slow)
+        if slow and not selection.takes_appearance:
+            selection = select(wider, families, method)
         selected = Selected(training_set, selection, looks)
         if backbones.tuned is None or training_set.views:
             return selected.model()
@@ -83,13 +93,13 @@ def best_model(
 
         return challenge(selected, backbones.tuned, options)
     except NoWeights as error:
-        return Selected(training_set, selection).model(f"No network was compared. {error}")
+        return by_measurements(f"No network was compared. {error}")
 
 
 def hint_of_networks(trained: TrainedModel) -> list[str]:
     """For the base install, where a network would have been compared."""
     card = trained.file.card
-    if card.photos.digests and (card.classes or (card.validation.get("r2") or 0) < 1 - 2 * _LITTLE_LEFT):
+    if card.photos.digests and (card.classes or (card.validation.get("r2") or 0) < 1 - 2 * LITTLE_LEFT):
         hint = "A pretrained network would join the comparison, and is often best where looks matter."
         return [f"{hint} {how_to_get_torch()}."]
     return []
@@ -99,7 +109,7 @@ def _is_nearly_right(selection: Selection) -> bool:
     examples = selection.search.examples
     if examples.classes:
         return bool((selection.predicted.argmax(axis=1) == examples.y).all())
-    return bool(np.mean((selection.predicted - examples.y) ** 2) < _LITTLE_LEFT * examples.y.var())
+    return bool(np.mean((selection.predicted - examples.y) ** 2) < LITTLE_LEFT * examples.y.var())
 
 
 def _embedded(training_set: TrainingSet, backbones: Backbones, options: BatchOptions) -> Embedded:

@@ -1,13 +1,17 @@
 """Settle what the user left open in a recipe, from a look at some of the training photos."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from foodgauge.batch.jobs import Batch
+import numpy as np
+
+from foodgauge.batch.jobs import Batch, Job
 from foodgauge.batch.options import BatchOptions
 from foodgauge.batch.outcomes import outcomes_of
 from foodgauge.batch.process import Outcome, Plan
+from foodgauge.core import flags
 from foodgauge.core.errors import counted
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import no_progress
@@ -19,6 +23,10 @@ from foodgauge.vision.finders import finder_for
 
 _LOOKS, _LOOKS_FOR_GRADES = 40, 120
 _FEW_CROPS = 1000
+LITTLE_LEFT = 0.05
+"""Where only this share of a number's variance is unexplained, slow ways to explain it are not tried."""
+_LEAST_ITEMS, _MOST_SCATTER = 20, 0.08
+"""The scatter is a share of the value. Over a wide range of sizes, a large one would be little of the variance."""
 _CORRECTIONS = {"colour_card", "colour_matrix", "background_rgb"}
 
 
@@ -33,21 +41,40 @@ class CropSize:
     """Whether large items get twice the side, where there are few enough for the time that this takes."""
 
 
+@dataclass(frozen=True)
+class Framing:
+    plan: Plan
+    goes_by_size: bool = False
+    """Whether size tells so much of the target that the surfaces are not analysed."""
+    measured: Sequence[tuple[Job, Outcome]] = ()
+    """The photos that the look has measured already as the plan asks."""
+
+
 def settled(
-    batch: Batch, plan: Plan, options: BatchOptions, target: str, crops: CropSize | None, may_relight: bool
-) -> Plan:
+    batch: Batch,
+    plan: Plan,
+    options: BatchOptions,
+    target: str,
+    crops: CropSize | None,
+    may_relight: bool,
+    may_go_by_size: bool,
+) -> Framing:
     """Items or the whole frame, the background that the light is known by, and the resolution of surfaces and crops."""
     recipe = plan.recipe
     unshaped = [family for family in recipe.features if FAMILIES[family].reads != "outline"]
-    if not unshaped or not batch.has_photos:
-        return plan
+    if not (unshaped or crops) or not batch.has_photos:
+        return Framing(plan)
     # Where a photo has one grade and many items, those are the bubbles of a sheet or the grains of a sample.
     is_surface = not is_amount(target) and all(len(job.entries) == 1 for job in batch.jobs)
-    looks = _looks(batch, plan, options, _LOOKS_FOR_GRADES if is_surface else _LOOKS)
+    may_go_by_size &= "shape" in recipe.features and not recipe.find.parts and not finder_for(recipe).is_surface
+    jobs = _spread(batch, _LOOKS_FOR_GRADES if is_surface else _LOOKS)
+    quick = _measuring(plan, ["shape", "colour"] if may_go_by_size else ["colour"])
+    looks = _looks(jobs, quick, options)
     facts = [outcome.facts for outcome in looks if outcome.facts]
     unclear = sum(not look.facts.has_clear_item or (is_surface and bool(look.problem)) for look in looks if look.facts)
     is_open = (
-        options.whole_frame is None
+        bool(unshaped)
+        and options.whole_frame is None
         and "whole_frame" not in recipe.model_fields_set
         and recipe.find.model_fields_set <= {"parts"}
     )
@@ -59,15 +86,33 @@ def settled(
             " whole frame was measured. If that is wrong, look at one with `foodgauge steps`, and give --items."
         )
         recipe, plan = recipe.changed(whole_frame=True), replace(plan, view=None)
-        looks = _looks(batch, replace(plan, recipe=recipe), options)
+        looks = _looks(_spread(batch, _LOOKS), _measuring(replace(plan, recipe=recipe), ["colour"]), options)
+    elif may_go_by_size and _area_tells(looks, "area_mm2" if plan.scaled else "area_px"):
+        batch.assume(
+            f"In {counted(len(looks), 'photo')} checked, size told nearly all of {target}, so only shape and colour"
+            " were compared. --features all compares texture too."
+        )
+        return Framing(quick, True, [pair for pair in zip(jobs, looks, strict=True) if not pair[0].overlay])
     if finder_for(recipe).is_surface:
-        recipe = recipe.changed(features=unshaped)
+        recipe = recipe.changed(features=unshaped or recipe.features)
     elif may_relight and not any(recipe.calibration.model_dump(include=_CORRECTIONS).values()):
         usual = usual_background([look.facts.background_rgb for look in looks if look.facts and not look.problem])
         recipe = recipe.changed(calibration={"background_rgb": usual}) if usual else recipe
     if crops:
         recipe = recipe.changed(crop=_crop(batch, replace(plan, recipe=recipe), looks, crops, is_amount(target)))
-    return replace(plan, recipe=_with_resolution(recipe, looks))
+    return Framing(replace(plan, recipe=_with_resolution(recipe, looks)))
+
+
+def _area_tells(looks: list[Outcome], area: str) -> bool:
+    """Whether a power law on the area comes near the values of enough clear items."""
+    records = [record for look in looks for record in look.records if not flags.in_doubt(record.values["flags"])]
+    pairs = [(record.values.get(area), record.entry.label) for record in records if record.is_labelled and record.entry]
+    pairs = [pair for pair in pairs if all(isinstance(value, int | float) and value > 0 for value in pair)]
+    if len(pairs) < _LEAST_ITEMS:
+        return False
+    (of_area, shared), (_, variance) = np.cov(np.log(np.array(pairs, float)).T)
+    left = variance - shared**2 / max(of_area, 1e-12)
+    return bool(left < min(LITTLE_LEFT * variance, _MOST_SCATTER**2))
 
 
 def _largest_px(outcome: Outcome) -> float:
@@ -97,12 +142,19 @@ def _least_side(looks: list[Outcome]) -> dict[str, float]:
     return {"least_px": round(1.15 * max(side for side, _ in sides), 1)} if sides else {}
 
 
-def _looks(batch: Batch, plan: Plan, options: BatchOptions, most: int = _LOOKS) -> list[Outcome]:
+def _spread(batch: Batch, most: int) -> list[Job]:
     """Photos spread evenly over their names, so that the order of a sheet's rows has no part in it."""
     jobs = sorted((job for job in batch.jobs if job.photo is not None), key=lambda job: job.name or "")
-    some = [replace(job, overlay=None) for job in jobs[:: math.ceil(len(jobs) / most) or 1]]
-    quick = replace(plan, recipe=plan.recipe.changed(features=["colour"], crop=None))
-    return list(outcomes_of(some, quick, replace(options, progress=no_progress, work=None)))
+    return jobs[:: math.ceil(len(jobs) / most) or 1]
+
+
+def _measuring(plan: Plan, features: list[str]) -> Plan:
+    return replace(plan, recipe=plan.recipe.changed(features=features, crop=None))
+
+
+def _looks(jobs: list[Job], plan: Plan, options: BatchOptions) -> list[Outcome]:
+    undrawn = [replace(job, overlay=None) for job in jobs]
+    return list(outcomes_of(undrawn, plan, replace(options, progress=no_progress, work=None)))
 
 
 def _with_resolution(recipe: Recipe, looks: list[Outcome]) -> Recipe:

@@ -123,7 +123,7 @@ class _Tuned:
 
     def _scores(self, places: Sequence[int]) -> Array:
         crops = self.transfer.crops.file.take(places)
-        return self.transfer.scores(self.calibrated, self.fine_tuning.activations.depth, crops)
+        return self.transfer.scores(self.calibrated, crops)
 
     def model(self, card: Card, rivals: Mapping[str, _Outputs], best: str, selected: Selected | None) -> TrainedModel:
         training_set, transfer = self.training_set, self.transfer

@@ -1,6 +1,6 @@
 """The items of a batch that have a label, for `train` and `evaluate`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from foodgauge.batch.jobs import Batch, Job
 from foodgauge.batch.options import BatchOptions
 from foodgauge.batch.outcomes import jobs_with_outcomes
-from foodgauge.batch.process import PhotoFacts, Plan, Record, picture_of
+from foodgauge.batch.process import Outcome, PhotoFacts, Plan, Record, picture_of
 from foodgauge.core import flags
 from foodgauge.core.assumptions import PhotoAssumptions
 from foodgauge.core.errors import PhotoError, counted, listing
@@ -101,9 +101,16 @@ class LabelledItems:
         return notes
 
 
-def gather(batch: Batch, plan: Plan, options: BatchOptions, crops: RowFile | None = None) -> LabelledItems:
+def gather(
+    batch: Batch,
+    plan: Plan,
+    options: BatchOptions,
+    crops: RowFile | None = None,
+    measured: Sequence[tuple[Job, Outcome]] = (),
+) -> LabelledItems:
+    """Jobs that are `measured` already are not done again."""
     result, assumptions, first = LabelledItems(), PhotoAssumptions(), crops.count if crops else 0
-    for job, outcome in jobs_with_outcomes(batch.jobs, plan, options):
+    for job, outcome in _outcomes(batch.jobs, plan, options, measured):
         assumptions.add(job.name, () if job.change else outcome.assumptions)
         if not outcome.records:  # Its items wait for their other views.
             continue
@@ -126,6 +133,15 @@ def gather(batch: Batch, plan: Plan, options: BatchOptions, crops: RowFile | Non
             record.crop = None
     batch.assumptions += assumptions.tell()
     return result
+
+
+def _outcomes(
+    jobs: list[Job], plan: Plan, options: BatchOptions, measured: Sequence[tuple[Job, Outcome]]
+) -> Iterable[tuple[Job, Outcome]]:
+    known = {id(job) for job, _ in measured}
+    fresh = jobs_with_outcomes([job for job in jobs if id(job) not in known], plan, options)
+    places = {id(job): place for place, job in enumerate(jobs)} if known else {}
+    return sorted([*measured, *fresh], key=lambda pair: places[id(pair[0])]) if known else fresh
 
 
 def order_warning(samples: Sequence[Sample], target: str) -> list[str]:

@@ -78,6 +78,7 @@ class TrainingSet:
     views: Views | None
     trays: list[WeighedTray]
     """With `total`. The samples are their items, in order."""
+    goes_by_size: bool
     changed: Sequence[Sample] = ()
     """For the examples' changed rows."""
 
@@ -94,7 +95,9 @@ def prepare(
     settings: TrainingOptions,
     options: BatchOptions,
     crop_size: CropSize | None = None,
+    may_go_by_size: bool = False,
 ) -> TrainingSet:
+    """With `may_go_by_size`, surfaces are left aside where size tells nearly all of the target."""
     is_crops_only = bool(crop_size and not crop_size.is_beside)
     if is_crops_only and (settings.inputs or options.features):
         raise InputError("A network takes the photos themselves. Leave out --inputs and --features.")
@@ -116,6 +119,7 @@ def prepare(
         texts=tuple(dict.fromkeys(filter(None, [settings.group, options.views]))),
     )
     recipe = options.to_recipe()
+    is_open = "features" not in recipe.model_fields_set
     batch = collect(sheets, spec, options.overlay_folder)
     if bands and score_range and not settings.score_range:
         batch.assume(f"The scores run from {score_range[0]:g} to {score_range[1]:g}. --score-range changes that.")
@@ -135,7 +139,7 @@ def prepare(
     elif named:
         recipe = recipe.changed(features="all")
         recipe = recipe.changed(features=needed_features(recipe, sorted(set(named) - from_sheet)) or ["shape"])
-    elif "features" not in recipe.model_fields_set:
+    elif is_open:
         recipe = recipe.changed(features="all")
     needs_pixels = any("_px" in name for name in set(named) - from_sheet)
     needs_sizes = (is_size(target) and batch.task == "number") or bool(SIZES.intersection(named) - from_sheet)
@@ -143,12 +147,13 @@ def prepare(
     plan, sizes_compare = Plan(recipe, scaled, labelled=True, is_total=options.total), True
     if not finder_for(recipe).is_surface and (needs_sizes or "shape" in recipe.features):
         plan, sizes_compare = with_view(batch, plan, needs_sizes, needs_pixels)
-    plan, notes = settled(batch, plan, options, target, crop_size, may_relight=not named), list[str]()
-    crops = None
+    may_go_by_size &= needs_sizes and is_open
+    framing = settled(batch, plan, options, target, crop_size, not named, may_go_by_size)
+    plan, notes, crops = framing.plan, list[str](), None
     if crop_size and plan.recipe.crop and options.work:
         crops = RowFile(options.work.absolute() / "crops", (*[plan.recipe.crop.size_px] * 2, 3), "uint8")
         crops.path.unlink(missing_ok=True)
-    labelled = gather(batch, plan, options, crops)
+    labelled = gather(batch, plan, options, crops, framing.measured)
     if settings.sound:  # a tray may hold other items too
         sound = set(map(class_key, words_of(settings.sound)))
         labelled.samples = [sample for sample in labelled.samples if class_key(sample.entry.label) in sound]
@@ -221,6 +226,7 @@ def prepare(
         measured=measured,
         views=views,
         trays=trays,
+        goes_by_size=framing.goes_by_size,
         usual=usual,
         units=batch.units,
         assumptions=batch.assumptions,

@@ -3,8 +3,9 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,12 @@ from torch import Tensor, nn
 
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array, Progress
+from foodgauge.files.graphs import session_of
 from foodgauge.files.rows import RowFile
 from foodgauge.learn.deep.backbone import Backbone
+from foodgauge.learn.deep.exporting import onnx_of
 from foodgauge.learn.deep.views import VIEWS, view_of
+from foodgauge.model.file import CROPS
 
 _CHUNK_PX = 32 * 160**2
 
@@ -39,8 +43,8 @@ class Crops:
     def take(self, rows: Sequence[int] | Array) -> Array:
         return self.file.take(self.places[row] for row in rows)
 
-    def chunks(self, stage: str, start: int = 0, views: int = 1) -> Iterator[tuple[range, Array]]:
-        step = max(1, _CHUNK_PX // views // self.file.shape[0] ** 2)
+    def chunks(self, stage: str, start: int = 0) -> Iterator[tuple[range, Array]]:
+        step = max(1, _CHUNK_PX // self.file.shape[0] ** 2)
         for first in range(start, len(self), step):
             self.progress(stage, first, len(self))
             yield (rows := range(first, min(first + step, len(self)))), self.take(rows)
@@ -68,10 +72,10 @@ class Activations:
 
     def __init__(self, crops: Crops, backbone: Backbone, depth: int, seed: int) -> None:
         self.crops, self.backbone, self.depth, self._seed = crops, backbone, depth, seed
-        self._front = nn.Sequential(backbone.scaled, backbone.part(0, depth)).to(device())
+        self.front = nn.Sequential(backbone.scaled, backbone.part(0, depth)).to(device())
         self.name = name_for(crops.digest, backbone.digest, depth, seed, VIEWS)
         file = RowFile(
-            crops.work / f"{self.name}.views", (VIEWS, *run(self._front, crops.take([0])).shape[1:]), "float16"
+            crops.work / f"{self.name}.views", (VIEWS, *run(self.front, crops.take([0])).shape[1:]), "float16"
         )
         self._file = None
         if depth and file.row_bytes <= 2 * VIEWS * crops.file.row_bytes:
@@ -82,7 +86,7 @@ class Activations:
         if self._file is not None:
             values = self._file.take(rows * VIEWS + views)
         else:
-            values = run(self._front, np.stack(list(map(self._view, self.crops.take(rows), rows, views))))
+            values = run(self.front, np.stack(list(map(self._view, self.crops.take(rows), rows, views))))
         tensor = torch.from_numpy(values).to(device()).float()
         return tensor.contiguous(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
 
@@ -100,8 +104,20 @@ class Activations:
                 f"Training needs {needed / 1e9:.1f} GB of free space in {self.crops.work}. Write the model to another"
                 " disk, or lower --size-px."
             )
-        for rows, crops in self.crops.chunks("Caching views", file.count, VIEWS):
-            views = [
-                self._view(crop, row, number) for row, crop in zip(rows, crops, strict=True) for number in range(VIEWS)
-            ]
-            file.append(np.clip(run(self._front, np.stack(views)), -6e4, 6e4))
+        front = self._quickest_front()
+
+        def activations(row: int, crop: Array) -> Array:
+            views = np.stack([self._view(crop, row, number) for number in range(VIEWS)])
+            return np.asarray(np.clip(front(views), -6e4, 6e4), np.float16)
+
+        with ThreadPoolExecutor(torch.get_num_threads() if device().type == "cpu" else 1) as pool:
+            for rows, crops in self.crops.chunks("Caching views", file.count):
+                file.append(np.stack(list(pool.map(activations, rows, crops))))
+
+    def _quickest_front(self) -> Callable[[Array], Array]:
+        """On a processor, onnxruntime takes a quarter of torch's time, if it gets one picture after another."""
+        if device().type != "cpu":
+            return partial(run, self.front)
+        graph = onnx_of(self.front.eval(), torch.from_numpy(self.crops.take([0])), CROPS, ["activations"])
+        session = session_of(graph.SerializeToString())
+        return lambda views: np.concatenate([session.run(None, {CROPS: view[None]})[0] for view in views])

@@ -34,8 +34,12 @@ class Tail(nn.Module):
         nn.init.zeros_(self.dense.weight)
         nn.init.zeros_(self.dense.bias)
 
+    def embed(self, x: Tensor) -> Tensor:
+        maps: Tensor = self.blocks(x)
+        return maps.mean(dim=(2, 3))
+
     def forward(self, x: Tensor) -> Tensor:
-        outputs: Tensor = self.dense(self.dropout(self.blocks(x).mean(dim=(2, 3))))
+        outputs: Tensor = self.dense(self.dropout(self.embed(x)))
         return outputs
 
 
@@ -78,7 +82,8 @@ def fit(
     steps = max(math.ceil(len(rows) / size), _LEAST_STEPS)
     optimiser = torch.optim.AdamW(tail.parameters(), rate, weight_decay=0.02, fused=device().type in ("cpu", "cuda"))
     facts = fine_tuning.activations.name, fine_tuning.tuning, fine_tuning.y.tobytes(), rows.tobytes(), epochs, rate
-    checkpoint = crops.work / f"{name_for(*facts)}.checkpoint"
+    start = tail.dense.weight.detach().cpu().numpy().tobytes()  # A second fit goes on from what the first has learnt.
+    checkpoint = crops.work / f"{name_for(*facts, start, None if held is None else held.tobytes())}.checkpoint"
     history, best = History(), copy.deepcopy(tail.state_dict())
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device(), weights_only=True)

@@ -11,7 +11,8 @@ from foodgauge.core.types import Array
 from foodgauge.learn.deep.backbone import Scaled
 from foodgauge.learn.deep.cache import device
 from foodgauge.learn.deep.exporting import onnx_of
-from foodgauge.learn.deep.pretrained import MEAN, PATCH_PX, SD, load_dino
+from foodgauge.learn.deep.pretrained import PATCH_PX, load_dino
+from foodgauge.learn.frozen import MEAN, SD
 from foodgauge.learn.layered import Layer
 from foodgauge.vision.features.parts import SQUARE_PX
 

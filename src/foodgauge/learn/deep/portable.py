@@ -60,9 +60,6 @@ class Predictor(nn.Module):
         self.prototypes = nn.Buffer(torch.zeros(backbone.channels, 1))
         self.familiar = 1.0
 
-    def embed(self, crops: Tensor) -> Tensor:
-        return nn.functional.normalize(self.stages(crops)[-1].mean(dim=(2, 3)))
-
     def remember(self, embeddings: Array, groups: Array) -> None:
         familiar = Familiar.of(embeddings, groups)
         self.prototypes, self.familiar = nn.Buffer(torch.from_numpy(familiar.prototypes)), familiar.distance

@@ -14,14 +14,13 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from foodgauge.core.errors import InputError, NoWeights, is_out_of_memory
 from foodgauge.core.types import Array
 from foodgauge.learn.deep.cache import device
+from foodgauge.learn.frozen import MEAN, SD
 
 log = logging.getLogger(__name__)
 
 SAM, DINO = "facebook/sam2.1-hiera-tiny", "timm/vit_small_patch14_dinov2.lvd142m"
 """SAM 2: Ravi et al. 2024. DINOv2: Oquab et al. 2023."""
 PATCH_PX = 14
-MEAN, SD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
-"""ImageNet's, which both take."""
 _MEGABYTES = {SAM: 156, DINO: 88}
 _FILES = ("config.json", "model.safetensors")
 

@@ -29,8 +29,10 @@ class CalibratedTail:
     """A tail, and how its outputs become calibrated scores or the number."""
 
     tail: Tail
+    activations: Activations
+    """What it takes."""
     gain: float
-    offset: float = 0.0
+    offset: float
 
 
 class Transfer:
@@ -67,18 +69,13 @@ class Transfer:
         loss = fine_tuning.loss(torch.from_numpy(held).float(), self.held).item()
         if self._classes:
             predicted = probabilities(np.concatenate([stopping, held]), best_sharpness(stopping, y[self.stopping]))
-            calibrated = CalibratedTail(
-                tail, best_sharpness(np.concatenate([stopping, held]), y[np.r_[self.stopping, self.held]])
-            )
+            gain = best_sharpness(np.concatenate([stopping, held]), y[np.r_[self.stopping, self.held]])
         else:
-            predicted, calibrated = (
-                np.concatenate([stopping, held])[:, 0] * self._scale + self._mean,
-                CalibratedTail(tail, self._scale, self._mean),
-            )
+            predicted, gain = np.concatenate([stopping, held])[:, 0] * self._scale + self._mean, self._scale
         trained = sum(values.numel() for values in tail.parameters())
         return HoldOut(
             predicted[len(stopping) :], predicted[: len(stopping)], loss, history, trained, time.perf_counter() - start
-        ), calibrated
+        ), CalibratedTail(tail, fine_tuning.activations, gain, self._mean)
 
     def finish(self, fine_tuning: FineTuning, calibrated: CalibratedTail) -> None:
         """A few gentle epochs on all rows, so that the model learns from the held-out ones too."""
@@ -96,8 +93,10 @@ class Transfer:
             Predictor(self.backbone, calibrated.tail, card, calibrated.gain, calibrated.offset).to(device()).eval()
         )
         rows = np.arange(len(self.crops))[:: len(self.crops) // (sample or 1500) + 1]
-        embeddings = [run(predictor.embed, self.crops.take(part)) for part in np.array_split(rows, len(rows) // 32 + 1)]
-        predictor.remember(np.concatenate(embeddings), self.examples.groups[rows])
+        with torch.no_grad():
+            views = (calibrated.activations.take(part, 0 * part) for part in np.array_split(rows, len(rows) // 32 + 1))
+            embeddings = torch.cat(list(map(calibrated.tail.eval().embed, views)))
+        predictor.remember(embeddings.cpu().numpy(), self.examples.groups[rows])
         self.crops.progress("Writing the model", 0, None)
         return predictor
 
@@ -105,10 +104,10 @@ class Transfer:
         rows = range(0, len(self.crops), len(self.crops) // 8 + 1)
         return export_network(self.predictor(calibrated, card, sample), card, self.crops.take(rows))
 
-    def scores(self, calibrated: CalibratedTail, depth: int, crops: Array) -> Array:
-        """Numbers or calibrated scores for any crops, by a tail that begins after `depth` blocks."""
-        network = nn.Sequential(self.backbone.scaled, self.backbone.part(0, depth), calibrated.tail).to(device()).eval()
-        parts = [run(network, crops[first : first + 32]) for first in range(0, len(crops), 32)]
+    def scores(self, calibrated: CalibratedTail, crops: Array) -> Array:
+        """Numbers or calibrated scores for any crops."""
+        network = nn.Sequential(calibrated.activations.front, calibrated.tail).eval()
+        parts = [run(network, crops[first : first + 8]) for first in range(0, len(crops), 8)]
         outputs = np.concatenate([np.empty((0, self._classes or 1)), *parts])
         scores = calibrated.gain * np.nan_to_num(outputs) + calibrated.offset
         return np.asarray(scores if self._classes else scores[:, 0])
