@@ -2,9 +2,11 @@
 
 Each folder was written by the first version of its format, from simulated scenes: the models from the ellipses of
 `scenes`, and the runs from the station files beside them. The network is timm's tiny `test_efficientnet`, trained from
-random weights. The model of format 2 holds a finder and parts that were taught on `taught_scenes`.
+random weights. `number.onnx` of format 2 holds a finder and parts that were taught on `taught_scenes`, and the
+script `format_2` made the models beside it.
 """
 
+import base64
 import json
 import shutil
 import sqlite3
@@ -18,8 +20,9 @@ import foodgauge
 from belts import table_of
 from foodgauge.model import card
 from foodgauge.runs import store
-from scenes import WHITE, ellipse, ellipsoid_g, ground, noisy, one_ellipse
-from taught_scenes import STORED, perforated
+from format_2 import FOLDER as SECOND, piece, trials
+from scenes import WHITE, ellipse, ellipsoid_g, ground, noisy, one_ellipse, save
+from taught_scenes import STORED, assert_found, perforated
 
 FIRST = Path(__file__).parent / "format-1"
 
@@ -35,10 +38,12 @@ def test_each_format_has_its_files():
     assert {path.name for path in FIRST.parent.glob("format-*")} == {f"format-{number}" for number in formats}
 
 
-@pytest.mark.parametrize("name", ["number.onnx", "class.onnx", "network.onnx"])
-def test_nothing_of_a_card_is_lost(name):
-    (stored,) = onnx.load(FIRST / name).metadata_props
-    assert holds(foodgauge.load(FIRST / name).card.model_dump(mode="json"), json.loads(stored.value))
+@pytest.mark.parametrize(
+    "path", sorted(FIRST.parent.glob("*/*.onnx")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_nothing_of_a_card_is_lost(path):
+    (stored,) = onnx.load(path).metadata_props
+    assert holds(foodgauge.load(path).card.model_dump(mode="json"), json.loads(stored.value))
 
 
 def test_a_model_of_mass_still_weighs_and_grades():
@@ -90,10 +95,53 @@ def test_a_dryers_run_resumes_from_its_first_mass(tmp_path):
 
 
 def test_a_model_of_format_2_still_holds_its_finder_and_its_parts():
-    (stored,) = onnx.load(STORED).metadata_props
     model = foodgauge.load(STORED)
-    assert holds(model.card.model_dump(mode="json"), json.loads(stored.value))
     picture, _, items = perforated(60, size=(800, 600), sides=(55, 90), count=4)
     table = model.predict(picture)
     assert sorted(table["mass_g"]) == pytest.approx(sorted(item[3] ** 1.5 / 1e4 for item in items), rel=0.07)
     assert table["violet_pct"].tolist() == pytest.approx(list(100 * (table["kind"] == "plum")), abs=5)
+
+
+def test_taught_files_still_work_on_their_own(tmp_path):
+    """The model holds each of them byte for byte."""
+    (stored,) = onnx.load(STORED).metadata_props
+    files = {name: tmp_path / f"{name}.onnx" for name in ("finder", "parts")}
+    for name, path in files.items():
+        path.write_bytes(base64.b64decode(json.loads(stored.value)["recipe"]["find"][name].partition(",")[2]))
+    picture, _, items = perforated(60, size=(800, 600), sides=(55, 90), count=4)
+    table = foodgauge.measure(picture, **files)
+    assert_found(table, items, 0.05)
+    assert table["violet_pct"].tolist() == pytest.approx(list(100 * (table["kind"] == "plum")), abs=5)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "truth"),
+    [
+        ("classes", "stage", ["unripe", "ripe", "overripe"]),
+        ("rows", "mass", pytest.approx([ellipsoid_g(120, 65), ellipsoid_g(130, 70)], rel=0.001)),
+        ("totals", "mass_g", pytest.approx([ellipsoid_g(90, 54), ellipsoid_g(120, 72)], rel=0.03)),
+        ("views", "mass_g", pytest.approx([ellipsoid_g(140, 80) * 60 / 80], rel=0.03)),
+        ("frozen", "offset", pytest.approx([7, 12], abs=1)),
+        ("sound", "anomaly", [0, 1]),
+    ],
+)
+def test_a_model_of_format_2_is_still_right_and_keeps_its_answers(name, column, truth, tmp_path):
+    table = foodgauge.load(SECOND / f"{name}.onnx").predict(trials(name, tmp_path))
+    assert table[column].tolist() == truth
+    released = json.loads((SECOND / f"{name}.json").read_text())
+    for column in table[list(released)].select_dtypes("number"):
+        assert table[column].tolist() == pytest.approx(released[column], rel=0.02, abs=0.2 if name == "sound" else 0)
+
+
+def test_a_model_without_photos_still_knows_its_rows(tmp_path):
+    assert foodgauge.load(SECOND / "rows.onnx").predict(trials("rows", tmp_path))["flags"].tolist() == [
+        "trained_on",
+        "",
+    ]
+
+
+def test_a_recipe_of_format_2_still_has_its_palette_its_dpi_and_its_corrections(tmp_path):
+    photos = [save(tmp_path / name, piece(120, 70)) for name in ("plain.png", "corrected.png")]
+    plain, corrected = foodgauge.measure(photos, recipe=SECOND / "recipe.toml").to_dict("records")
+    assert [plain["length_mm"], plain["width_mm"]] == pytest.approx([12, 7], abs=0.2)
+    assert corrected["area_mm2"] == pytest.approx(60 * 40 * 0.5**2, rel=0.06)
