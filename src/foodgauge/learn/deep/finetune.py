@@ -15,6 +15,7 @@ from foodgauge.core.types import Array
 from foodgauge.files.atomic import replacing
 from foodgauge.learn.deep.backbone import Backbone
 from foodgauge.learn.deep.cache import Activations, device, name_for
+from foodgauge.learn.deep.quick import quick_step
 from foodgauge.learn.deep.views import VIEWS
 from foodgauge.learn.tuning import History, NetworkOptions
 
@@ -36,7 +37,7 @@ class Tail(nn.Module):
 
     def embed(self, x: Tensor) -> Tensor:
         maps: Tensor = self.blocks(x)
-        return maps.mean(dim=(2, 3))
+        return maps.mean((2, 3))
 
     def forward(self, x: Tensor) -> Tensor:
         outputs: Tensor = self.dense(self.dropout(self.embed(x)))
@@ -98,7 +99,9 @@ def fit(
                 crops.progress(stage, step, epochs * steps)
                 share = (step + 0.5) / (epochs * steps)  # a short rise, and then half a cosine
                 optimiser.param_groups[0]["lr"] = rate * min(share / 0.08, (1 + math.cos(math.pi * share)) / 2)
-                outputs = tail.train()(fine_tuning.activations.take(batch, views))
+                activations = fine_tuning.activations.take(batch, views)
+                with quick_step(device()):
+                    outputs = tail.train()(activations).float()
                 optimiser.zero_grad()
                 fine_tuning.loss(outputs, batch, smoothing=0.05).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
