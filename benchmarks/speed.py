@@ -303,7 +303,7 @@ def coffee(folder, rows):
 
 
 def network():
-    """One crop through the model file, and through the same backbone in eager torch."""
+    """One crop, and those of a tray, through the model file and through the same backbone in eager torch."""
     import timm
     import torch
 
@@ -311,11 +311,12 @@ def network():
         file = foodgauge.train(coffee(folder, 80), "label", method="cnn", epochs=1).model.file
     eager = timm.create_model(file.card.network.backbone, pretrained=True).eval()
     size = file.card.recipe.crop.size_px
-    crop = np.random.default_rng(0).integers(0, 256, (1, size, size, 3), np.uint8)
-    tensor = torch.from_numpy(crop).permute(0, 3, 1, 2).float().contiguous()
-    with torch.inference_mode():
-        times = race(lambda: file.run(None, crop), lambda: eager.forward_features(tensor), 100)
-    show(f"MobileNetV3 at {size} px", times[0], "eager torch", times[1], 5)
+    for count, rounds in ((1, 100), (32, 15)):
+        crops = np.random.default_rng(0).integers(0, 256, (count, size, size, 3), np.uint8)
+        tensor = torch.from_numpy(crops).permute(0, 3, 1, 2).float().contiguous()
+        with torch.inference_mode():
+            times = race(partial(file.run, None, crops), partial(eager.forward_features, tensor), rounds)
+        show(f"MobileNetV3 at {size} px, {count} at once", times[0], "eager torch", times[1], 5)
 
 
 def study(rows=800, epochs=6):
