@@ -35,7 +35,7 @@ class QuickGradients(TorchFunctionMode):
         if func is torch.conv2d and len(args) == 7 and args[6] > 1 and args[1].shape[-1] > 3:
             return _wide_grouped(*args)
         if func is Tensor.mean and args[0].ndim == 4 and args[1:] == ((2, 3),) and set(kwargs) <= {"keepdim"}:
-            means = _MeanOfPlaces.apply(args[0])  # type: ignore[no-untyped-call]
+            means = _MeanOfPlaces.apply(args[0])
             return means if kwargs.get("keepdim") else means.flatten(1)
         return func(*args, **kwargs)
 
@@ -47,7 +47,7 @@ def _wide_grouped(x: Tensor, kernels: Tensor, bias: Tensor | None, *settings: An
     is_plain = (padding, dilation) == ((side // 2,) * 2, (1, 1)) and stride in ((1, 1), (2, 2))
     with torch.autocast("cpu", enabled=False):
         if is_depthwise and is_plain and x.shape[2] * x.shape[3] <= _MOST_PLACES:
-            return _Depthwise.apply(x, kernels.to(x.dtype), stride[0])  # type: ignore[no-untyped-call]
+            return _Depthwise.apply(x, kernels.to(x.dtype), stride[0])
         return torch.conv2d(x.float(), kernels, bias, *settings).to(x.dtype)
 
 
