@@ -4,12 +4,14 @@ Each folder was written by the first version of its format, from simulated scene
 `scenes`, and the runs from the station files beside them. The network is timm's tiny `test_efficientnet`, trained from
 random weights. `number.onnx` of format 2 holds a finder and parts that were taught on `taught_scenes`, and the
 script `format_2` made the models beside it.
+A folder of a release was written by `make_release.py`. Its project is opened in the app's own tests.
 """
 
 import base64
 import json
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +20,8 @@ import pytest
 
 import foodgauge
 from belts import table_of
+from foodgauge.drying.settings import DryerStation
+from foodgauge.line.settings import LineStation
 from foodgauge.model import card
 from foodgauge.runs import store
 from format_2 import FOLDER as SECOND, piece, trials
@@ -25,6 +29,7 @@ from scenes import WHITE, ellipse, ellipsoid_g, ground, noisy, one_ellipse, save
 from taught_scenes import STORED, assert_found, perforated
 
 FIRST = Path(__file__).parent / "format-1"
+WITH_RUNS = [FIRST, *FIRST.parent.glob("release-*")]
 
 
 def holds(whole, part):
@@ -71,13 +76,14 @@ def test_a_recipe_still_measures():
     assert [row["length_mm"], row["width_mm"]] == pytest.approx([60, 35], abs=0.7)
 
 
-@pytest.mark.parametrize(("name", "count"), [("line", 5), ("dryer", 9)])
-def test_a_run_exports_every_value_that_it_holds(tmp_path, name, count):
-    run = Path(shutil.copy(FIRST / f"{name}.sqlite", tmp_path))
+@pytest.mark.parametrize("folder", WITH_RUNS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("name", ["line", "dryer"])
+def test_a_run_exports_every_value_that_it_holds(tmp_path, folder, name):
+    run = Path(shutil.copy(folder / f"{name}.sqlite", tmp_path))
     with closing(sqlite3.connect(run)) as db:
         stored = [json.loads(data) for (data,) in db.execute("SELECT data FROM records")]
     rows = table_of(run).to_dict("records")
-    assert len(rows) == count
+    assert len(rows) >= 4
     for row, record in zip(rows, stored, strict=True):
         values = {key: value for key, value in record.items() if not isinstance(value, list | dict)}
         assert {key: row[key] for key in values} == pytest.approx(values)
@@ -85,9 +91,20 @@ def test_a_run_exports_every_value_that_it_holds(tmp_path, name, count):
     assert "Simulated" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
-def test_a_dryers_run_resumes_from_its_first_mass(tmp_path):
-    run = Path(shutil.copy(FIRST / "dryer.sqlite", tmp_path))
-    (tmp_path / "d.toml").write_text((FIRST / "dryer.toml").read_text().replace("max_min = 4", "max_min = 6"))
+@pytest.mark.parametrize("folder", WITH_RUNS, ids=lambda folder: folder.name)
+def test_nothing_of_a_station_file_is_lost(folder):
+    for name, kind in (("line.toml", LineStation), ("dryer.toml", DryerStation)):
+        read = kind.read(folder / name).model_dump(mode="json", by_alias=True)
+        stored = tomllib.loads((folder / name).read_text().replace('output = "simulated"', "output.simulated = true"))
+        stored |= {"gate": [stored["gate"]]} if isinstance(stored.get("gate"), dict) else {}
+        assert len(read["models"]) == len(stored.pop("models", []))
+        assert holds(read, stored)
+
+
+@pytest.mark.parametrize("folder", WITH_RUNS, ids=lambda folder: folder.name)
+def test_a_dryers_run_resumes_from_its_first_mass(tmp_path, folder):
+    run = Path(shutil.copy(folder / "dryer.sqlite", tmp_path))
+    (tmp_path / "d.toml").write_text((folder / "dryer.toml").read_text().replace("max_min = 4", "max_min = 6"))
     foodgauge.dry(tmp_path / "d.toml", run, resume=True)
     table = table_of(run)
     assert table["time_min"].iloc[-1] == pytest.approx(6, abs=0.5)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -118,6 +119,26 @@ def test_an_app_folder_of_0_1_0_opens_whole(page, tmp_path, six, model_path):
         page.frame_locator("iframe").get_by_text("Shift report").first.wait_for()
 
 
+def test_a_project_of_0_2_0_opens_whole(user):
+    """tests/stored/make_release.py says what was done in it."""
+    user.project = "stored"
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "release-0.2.0" / "project", user.files)
+    (earlier,) = (user.files / "results").iterdir()
+    assert "4 items in 2 photos" in user.text(f"result?name={earlier.name}")
+    table = pd.read_csv(user.result("measure") / "table.csv")
+    assert table["width_mm"].tolist() == pytest.approx([50, 70, 40, 50], rel=0.03)
+    a, b = (user.page.request.get(user.url(f"scene?photo=photos/{name}.png")).json() for name in "ab")
+    assert "plum" in json.dumps(a)
+    assert ([stroke["part"] for stroke in a["strokes"]], len(b["waiting"])) == (["rot"], 1)
+    user.post("values-sheet", target="number:mass_g")
+    typed = pd.read_excel(user.files / "exports" / "values-mass_g.xlsx", engine="openpyxl")
+    assert typed["mass_g"].tolist() == [61.5, 70]
+    user.post("export")
+    belt, dryer = (tomllib.loads(path.read_text()) for path in sorted(user.files.glob("stations/*.toml")))
+    assert (belt["belt"]["mm_per_px"], belt["gate"][0]["distance_mm"]) == (0.35, 400)
+    assert (belt["rule"][0]["when"], dryer["power"]["set_c"], dryer["stop"]["max_min"]) == ("length_mm < 200", 55, 7)
+
+
 def test_a_dropped_folder_keeps_its_classes_and_repeated_names_apart(user, tmp_path):
     for number in range(10):
         folder, colour = [("ripe", (230, 130, 30)), ("green", (90, 190, 60))][number % 2]
@@ -187,6 +208,7 @@ def test_frames_of_a_video_and_a_photo_from_a_camera(user, tmp_path):
     user.choose("Camera", "USB camera 3")
     user.sees("There is no camera usb:2")
     user.choose("Camera", "Simulated belt")
+    user.unfold("Camera settings")
     user.type("Exposure (µs)", "2000")
     user.sees("exposure_us 2000")
     user.look("camera")
