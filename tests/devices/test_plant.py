@@ -126,6 +126,26 @@ def test_a_wrong_password_and_an_absent_broker_are_refused(tmp_path, broker, mon
         foodgauge.run_line(line.station, line.run)
 
 
+def test_a_broker_with_tls_is_trusted_only_by_its_certificate(tmp_path, program, needs, peers):
+    needs("paho.mqtt")
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -keyout key -out ca.pem -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([program("openssl"), *request.split()], cwd=tmp_path, check=True, capture_output=True)
+    port, files = free_port(), f"certfile {tmp_path / 'ca.pem'}\nkeyfile {tmp_path / 'key'}"
+    (tmp_path / "m.conf").write_text(f"listener {port} 127.0.0.1\nuser root\nallow_anonymous true\n{files}\n")
+    peers.enter_context(Program(program("mosquitto"), "-c", tmp_path / "m.conf", port=port))
+
+    save(tmp_path / "photos" / "a.png", picture([(200, 150, 30)], 0))
+
+    def checked(key):
+        link = f"[mqtt]\nbroker = '127.0.0.1:{port}'\n{key}"
+        return foodgauge.check(station(tmp_path, link, camera="source = 'photos'"))
+
+    assert "is not trusted" in checked("tls = true").failed["mqtt"]
+    assert not checked("ca_file = 'ca.pem'").failed
+
+
 def test_a_slow_modbus_poller_loses_nothing_even_over_a_restart(tmp_path, program, needs):
     needs("pymodbus")
     port, psutil = free_port(), needs("psutil")

@@ -1,6 +1,7 @@
 """Results to an MQTT broker, at least once and in order."""
 
 import json
+import ssl
 import threading
 from collections import deque
 from dataclasses import asdict
@@ -57,6 +58,11 @@ class Mqtt:
             if uses_tls:
                 client.tls_set(settings.ca_file and str(settings.ca_file))
             client.connect(*host_and_port(settings.broker, 8883 if uses_tls else 1883), keepalive=5)
+        except ssl.SSLCertVerificationError as error:
+            raise DeviceError(
+                f"mqtt: the certificate of {self._name} is not trusted ({error.verify_message}). Check the broker's"
+                " name, or give your own authority's certificate as ca_file."
+            ) from None
         except OSError as error:
             raise DeviceError(f"mqtt: the broker {self._name} can't be reached ({error}). Check its address.") from None
         client.loop_start()
