@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -15,6 +16,7 @@ from foodgauge.core.types import Array
 from foodgauge.stats.agreement import Agreement
 
 BLUE, ORANGE, GREY = "#0b6fa4", "#c4610a", "#55636a"
+_MARKERS = "osD^vP*X<>hp"
 
 
 def plot(
@@ -124,7 +126,7 @@ def curves(training: Sequence[float], held: Sequence[float], best: int, label: s
 
 def log_lines(lines: Mapping[str, Sequence[float]], x_label: str, y_label: str) -> bytes:
     def draw(axes: Axes) -> None:
-        for (name, values), marker in zip(lines.items(), "osD^vP*X<>h", strict=False):
+        for (name, values), marker in zip(lines.items(), cycle(_MARKERS)):
             axes.semilogy(range(1, len(values) + 1), values, marker=marker, markersize=3, label=name)
         axes.locator_params("x", integer=True)
         axes.legend(frameon=False, fontsize=8)
@@ -175,7 +177,7 @@ def dots(scores: Mapping[str, Mapping[str, float]], label: str) -> bytes:
     def draw(axes: Axes) -> None:
         for index, (method, by_inputs) in enumerate(scores.items()):
             places = np.arange(len(rows)) + 0.15 * (index - (len(scores) - 1) / 2)
-            axes.plot(list(by_inputs.values()), places, "osD^vP*X<>h"[index], label=method, linestyle="none")
+            axes.plot(list(by_inputs.values()), places, _MARKERS[index % len(_MARKERS)], label=method, linestyle="none")
         axes.set_yticks(range(len(rows)), _short(rows, 60))
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.grid(color="0.9")

@@ -55,10 +55,9 @@ def curves(history: History) -> list[Figure]:
 
 def crops_sentence(card: Card) -> str:
     assert card.network and card.recipe.crop
-    size = card.recipe.crop.size_px
-    return (
-        f"Each was fitted whole into {size} x {size} pixels and passed to a pretrained {card.network.backbone} (timm)."
-    )
+    size, name = card.recipe.crop.size_px, card.network.backbone
+    network = f"the network in {name}" if name.lower().endswith(".onnx") else f"a pretrained {name} (timm)"
+    return f"Each was fitted whole into {size} x {size} pixels and passed to {network}."
 
 
 def model_section(card: Card) -> Section:
