@@ -47,7 +47,8 @@ class Viewfinder:
     def form(self, sent: Mapping[str, Any]) -> Form:
         chosen = self.chosen if sent.get("source") in (None, self.chosen["source"]) else {}
         form = Form({key: _as_typed(value) for key, value in chosen.items()} | {**sent})
-        ask_camera_settings(form, form.choice("source", "Camera", self.sources))
+        source, form.section = form.choice("source", "Camera", self.sources), "Camera settings"
+        ask_camera_settings(form, source)
         return form
 
     def adjust(self, sent: Mapping[str, Any]) -> None:

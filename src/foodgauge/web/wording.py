@@ -19,6 +19,7 @@ _PHRASES = {
     r"\bDIR(?=[/\\])": "the app's folder, under teacher",
     r"give(?= --(task|method) )": "choose",
     r"a \[belt\.encoder]": "an “Encoder”",
+    r'give count = "all" (under \[belt]|there)': "choose “Every item of every photo” under “Count”",
     r"give --items": "choose “Each item” under “Learn from”",
     r"--task class": "“A class”",
     r"--task number": "“A number”",

@@ -186,6 +186,7 @@ function listParts() {
 
 // A setting may have changed what is found, in this photo and in the next.
 document.addEventListener("redrawn", () => {
+  if (isMarked) dropRemoved();
   const known = new Set(photos);
   for (const photo of listed()) if (!known.has(photo)) photos.push(photo); // Those that were just added.
   $("#place").textContent = `${wanted + 1} of ${photos.length}`;
@@ -195,7 +196,16 @@ document.addEventListener("redrawn", () => {
   if (photo) inTurn(() => call(`scene?${new URLSearchParams({ photo })}`, undefined, "GET").then((scene) => shown?.photo === photo && draw(scene), () => {}));
 });
 
-document.addEventListener("marked", () => ahead.clear());
+// Taking marks removes their pictures of labels from the photos.
+let isMarked = false;
+document.addEventListener("marked", () => (ahead.clear(), (isMarked = true)));
+
+function dropRemoved() {
+  const [left, photo] = [new Set(listed()), photos[wanted]];
+  photos.splice(0, Infinity, ...photos.filter((one) => left.has(one)));
+  [isMarked, wanted] = [false, photos.indexOf(photo)];
+  if (wanted < 0 && photos.length) go(0);
+}
 
 document.addEventListener("keydown", (event) => {
   if ($("dialog[open]") || $("#all").disabled || event.target.matches("input:not([type=radio], [type=checkbox]), select")) return;
