@@ -127,8 +127,8 @@ def test_a_project_of_0_2_0_opens_whole(user):
     assert "4 items in 2 photos" in user.text(f"result?name={earlier.name}")
     table = pd.read_csv(user.result("measure") / "table.csv")
     assert table["width_mm"].tolist() == pytest.approx([50, 70, 40, 50], rel=0.03)
+    assert table["kind"].fillna("").tolist() == ["", "plum", "", ""]
     a, b = (user.page.request.get(user.url(f"scene?photo=photos/{name}.png")).json() for name in "ab")
-    assert "plum" in json.dumps(a)
     assert ([stroke["part"] for stroke in a["strokes"]], len(b["waiting"])) == (["rot"], 1)
     user.post("values-sheet", target="number:mass_g")
     typed = pd.read_excel(user.files / "exports" / "values-mass_g.xlsx", engine="openpyxl")

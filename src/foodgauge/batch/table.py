@@ -101,6 +101,7 @@ def table_of(batch: Batch, plan: Plan, options: BatchOptions) -> ItemTable:
     first = ["image", "number"] if batch.has_photos else []
     measured = pipeline.columns(plan.recipe, plan.scaled) if batch.has_photos else []
     first += pipeline.text_columns(plan.recipe) if batch.has_photos else []
+    first += ["kind"] if any(one.kind for job in batch.jobs if job.correction for one in job.correction.drawn) else []
     last = ["flags", *measured, *(["model_id"] if card else [])]
     reference = f"{card.target}_reference" if card else ""
     if card:

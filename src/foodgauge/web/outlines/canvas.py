@@ -57,4 +57,5 @@ def columns_to_show(seen: SeenPhoto) -> list[str]:
     """The shares of the parts and the main sizes come first."""
     measured = columns(seen.recipe, bool(seen.scene.scale))
     first = [name for name in (*(f"{part}_pct" for part in parts.names_in(seen.recipe)), *_SIZES) if name in measured]
-    return list(dict.fromkeys(["number", *text_columns(seen.recipe), "flags", *first, *measured]))
+    kind = ["kind"] if any(one.kind for one in seen.correction.drawn) else text_columns(seen.recipe)
+    return list(dict.fromkeys(["number", *kind, "flags", *first, *measured]))
