@@ -15,7 +15,7 @@ from foodgauge.core.types import Array
 from foodgauge.files.atomic import replacing
 from foodgauge.learn.deep.backbone import Backbone
 from foodgauge.learn.deep.cache import Activations, device, name_for
-from foodgauge.learn.deep.quick import quick_step
+from foodgauge.learn.deep.quick import QuickGradients
 from foodgauge.learn.deep.views import VIEWS
 from foodgauge.learn.tuning import History, NetworkOptions
 
@@ -100,8 +100,8 @@ def fit(
                 share = (step + 0.5) / (epochs * steps)  # a short rise, and then half a cosine
                 optimiser.param_groups[0]["lr"] = rate * min(share / 0.08, (1 + math.cos(math.pi * share)) / 2)
                 activations = fine_tuning.activations.take(batch, views)
-                with quick_step(device()):
-                    outputs = tail.train()(activations).float()
+                with QuickGradients():
+                    outputs = tail.train()(activations)
                 optimiser.zero_grad()
                 fine_tuning.loss(outputs, batch, smoothing=0.05).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()

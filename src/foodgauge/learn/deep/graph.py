@@ -1,6 +1,7 @@
 """Train an ONNX graph of convolutions as it stands, so that the network that learns is the one that is stored."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import onnx
@@ -32,6 +33,12 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
         given.get("group", 1),
     ),
 }
+
+
+def quickest_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """bfloat16 where the hardware has it, which nearly halves the time. Elsewhere it would be far slower."""
+    is_native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
 
 
 class TrainableGraph(nn.Module):

@@ -1,7 +1,9 @@
-"""The same gradients in about half the time on a processor, where two of torch's own ways are slow."""
+"""The same gradients in less time on a processor, where two of torch's own ways are slow.
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+bfloat16 would be quicker still, but gives a fine-tuned network a higher loss.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,42 +15,24 @@ _MOST_PLACES = 200
 """The gradient of a kernel is taken from all pairs of places, so that suits only small maps."""
 
 
-def quickest_precision(device: torch.device) -> AbstractContextManager[Any]:
-    """bfloat16 where the hardware has it, which nearly halves the time. Elsewhere it would be far slower."""
-    is_native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
-
-
-@contextmanager
-def quick_step(device: torch.device) -> Iterator[None]:
-    """For the forward pass of a step of fine-tuning."""
-    if device.type != "cpu":
-        yield
-        return
-    with quickest_precision(device), QuickGradients():
-        yield
-
-
 class QuickGradients(TorchFunctionMode):
+    """The forward pass runs within it."""
+
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if func is torch.conv2d and len(args) == 7 and args[6] > 1 and args[1].shape[-1] > 3:
-            return _wide_grouped(*args)
-        if func is Tensor.mean and args[0].ndim == 4 and args[1:] == ((2, 3),) and set(kwargs) <= {"keepdim"}:
+        if func is torch.conv2d and len(args) == 7 and _is_wide_depthwise(*args):
+            return _Depthwise.apply(args[0], args[1], args[3][0])
+        if func is Tensor.mean and args[0].is_cpu and args[0].ndim == 4 and args[1:] == ((2, 3),):
             means = _MeanOfPlaces.apply(args[0])
             return means if kwargs.get("keepdim") else means.flatten(1)
         return func(*args, **kwargs)
 
 
-def _wide_grouped(x: Tensor, kernels: Tensor, bias: Tensor | None, *settings: Any) -> Any:
-    """torch has no quick gradient for these, and in bfloat16 it is slower still."""
+def _is_wide_depthwise(x: Tensor, kernels: Tensor, bias: Tensor | None, *settings: Any) -> bool:
     (stride, padding, dilation, groups), side = settings, kernels.shape[-1]
-    is_depthwise = kernels.shape == (groups, 1, side, side) and side % 2 and bias is None
+    is_depthwise = kernels.shape == (groups, 1, side, side) and side in (5, 7, 9) and bias is None
     is_plain = (padding, dilation) == ((side // 2,) * 2, (1, 1)) and stride in ((1, 1), (2, 2))
-    with torch.autocast("cpu", enabled=False):
-        if is_depthwise and is_plain and x.shape[2] * x.shape[3] <= _MOST_PLACES:
-            return _Depthwise.apply(x, kernels.to(x.dtype), stride[0])
-        return torch.conv2d(x.float(), kernels, bias, *settings).to(x.dtype)
+    return is_depthwise and is_plain and x.is_cpu and x.shape[2] * x.shape[3] <= _MOST_PLACES
 
 
 class _Depthwise(torch.autograd.Function):

@@ -13,8 +13,7 @@ from torch.nn import functional
 
 from foodgauge.core.types import Array
 from foodgauge.learn.deep.cache import device
-from foodgauge.learn.deep.graph import TrainableGraph
-from foodgauge.learn.deep.quick import quickest_precision
+from foodgauge.learn.deep.graph import TrainableGraph, quickest_precision
 from foodgauge.learn.export import GraphBuilder
 from foodgauge.vision.finders import objects
 from foodgauge.vision.finders.taught import COARSE

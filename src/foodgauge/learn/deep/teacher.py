@@ -13,8 +13,8 @@ import torch
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 from foodgauge.learn.deep.cache import device
+from foodgauge.learn.deep.graph import quickest_precision
 from foodgauge.learn.deep.pretrained import PATCH_PX, load_dino, load_sam, normalised
-from foodgauge.learn.deep.quick import quickest_precision
 from foodgauge.learn.frozen import MEAN
 from foodgauge.vision import masks
 from foodgauge.vision.tiles import tiles
