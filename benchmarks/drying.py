@@ -45,10 +45,14 @@ def control(folder):
             pd.read_csv(folder / "t.csv"),
             pd.read_csv(folder / f"{seed}.csv")[:-3].dropna(subset="time_left_min"),
         )
-        held.append((summary.moisture_db, *holding({name: column.to_numpy() for name, column in readings.items()})))
+        reached, overshoot, _ = holding({name: column.to_numpy() for name, column in readings.items()})
+        settled = readings[readings["time_min"] >= 4]
+        held.append(
+            (summary.moisture_db, reached, overshoot, (settled["temperature_c"] - settled["set_c"]).abs().max())
+        )
         left = summary.time_min - 1 - samples["time_min"]
         inside += left.between(samples["time_left_min_low"], samples["time_left_min_high"].fillna(np.inf)).tolist()
-    table = pd.DataFrame(held, columns=["moisture_db", "at the set point after, min", "overshoot", "largest error"])
+    table = pd.DataFrame(held, columns=["moisture_db", "at the set point after, min", "overshoot", "error after 4 min"])
     print("Simulated; the example, and the range of ten seeds:", table[:1], table.agg(["min", "max"]), sep="\n")
     print(f"The interval of the time left held for {np.mean(inside):.0%} of {len(inside)} samples.")
 
