@@ -213,8 +213,13 @@ def by_class(features: Mapping[str, Array], codes: Array, names: Sequence[str]) 
     return saved(fill, (11, height * down))[0]
 
 
+def shortened(name: str, most: int) -> str:
+    """A long name keeps both ends, since names often differ only at one of them."""
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
+
+
 def _short(names: Sequence[str], most: int = 18) -> list[str]:
-    return [name if len(name) <= most else name[: most - 1] + "…" for name in names]
+    return [shortened(name, most) for name in names]
 
 
 def _slant(names: Sequence[str], room: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure as Canvas
 
 from foodgauge.core.types import Array, Cell, Row
 from foodgauge.files.tables import columns_of, csv_bytes
-from foodgauge.report.figures import saved
+from foodgauge.report.figures import saved, shortened
 from foodgauge.report.page import Block, Download, Figure, Table, Text, number
 
 COLUMN_MM, DPI = 90, 300
@@ -70,11 +70,6 @@ def for_print(
     settings |= {"legend.frameon": False, "legend.fontsize": 7.5, "errorbar.capsize": 2, "savefig.dpi": DPI}
     svg, png = saved(fill, (COLUMN_MM / _MM_PER_INCH, _HEIGHT_MM / _MM_PER_INCH), ("svg", "png"), settings)
     return Figure(re.sub(r"[^\w.-]+", "-", name), caption, svg, png, csv_bytes(columns_of(data), data))
-
-
-def shortened(name: str, most: int) -> str:
-    """A long name keeps both ends, since names often differ only at one of them."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
 
 
 def numbers_in(rows: Sequence[Row], column: str) -> Array:

@@ -1,7 +1,6 @@
 """The photos, sheets and video with which the guides can be followed. `FILES` has a maker for each guide."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,8 +46,7 @@ def problems() -> Files:
 
 
 def rice() -> Files:
-    for number in (1, 2):
-        yield f"rice/tray{number}.jpg", encode(trays.rice_photo(1 / 12, number)[0], ".jpg")
+    yield from ((f"rice/{name}", photo) for name, photo in trays.rice_lot(2))
     yield "rice.toml", _RICE_LIMITS.encode()
 
 
@@ -101,9 +99,7 @@ def apples() -> Files:
 
 
 def slices() -> Files:
-    for seed, (treatment, tray) in enumerate(product(trays.BROWNING_PER_DAY, (1, 2, 3))):
-        for day in (0, 2, 4):
-            yield f"slices/{treatment}/day{day}_{tray}.jpg", encode(trays.slices_photo(treatment, day, seed), ".jpg")
+    yield from ((f"slices/{name}", photo) for name, photo in trays.storage_trial(3, (0, 2, 4)))
 
 
 def video() -> Files:

@@ -32,16 +32,16 @@ _MAT, _RICE, _FLESH, _BROWN = (30, 34, 42), (226, 222, 205), (236, 224, 176), (1
 _TURN = np.linspace(0, 2 * np.pi, 90)
 
 
-def rice_lot() -> Iterator[tuple[str, bytes]]:
-    """Three named photos of rice, of which a twelfth is broken."""
-    for number in (1, 2, 3):
+def rice_lot(trays: int = 3) -> Iterator[tuple[str, bytes]]:
+    """Named photos of rice, of which a twelfth is broken."""
+    for number in range(1, trays + 1):
         yield f"tray{number}.jpg", encode(rice_photo(1 / 12, number)[0], ".jpg")
 
 
-def storage_trial() -> Iterator[tuple[str, bytes]]:
-    """Four trays for each treatment, on four days. `TRIAL_NAMES` is the pattern of their names."""
-    for seed, (treatment, tray) in enumerate(product(BROWNING_PER_DAY, (1, 2, 3, 4))):
-        for day in (0, 1, 2, 4):
+def storage_trial(trays: int = 4, days: tuple[int, ...] = (0, 1, 2, 4)) -> Iterator[tuple[str, bytes]]:
+    """So many trays for each treatment, on each day. `TRIAL_NAMES` is the pattern of their names."""
+    for seed, (treatment, tray) in enumerate(product(BROWNING_PER_DAY, range(1, trays + 1))):
+        for day in days:
             yield f"{treatment}/day{day}_{tray}.jpg", encode(slices_photo(treatment, day, seed), ".jpg")
 
 

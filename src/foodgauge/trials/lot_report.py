@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from foodgauge.core.errors import PhotoError, counted, listing
 from foodgauge.core.types import Array, Row
 from foodgauge.files.photos import encode, read_photo
+from foodgauge.report.figures import shortened
 from foodgauge.report.page import Block, Figure, FigureRow, Gallery, Page, Section, Table, Text
-from foodgauge.report.publication import axis_label, data_table, for_print, shortened, text_for
+from foodgauge.report.publication import axis_label, data_table, for_print, text_for
 from foodgauge.trials.lots import LotItems
 from foodgauge.trials.table import FILE, IMAGE, grouped, photo_named
 from foodgauge.vision.draw import fitted

@@ -9,8 +9,9 @@ from foodgauge.core.errors import listing
 from foodgauge.core.types import Array, Row
 from foodgauge.files.numbers import reads_as_number
 from foodgauge.files.tables import columns_of
+from foodgauge.report.figures import shortened
 from foodgauge.report.page import Block, Figure, FigureRow, Page, Section, Text, number, p_value
-from foodgauge.report.publication import axis_label, data_table, for_print, numbers_in, shortened, style
+from foodgauge.report.publication import axis_label, data_table, for_print, numbers_in, style
 from foodgauge.trials.comparison import ALPHA, Outcomes
 from foodgauge.trials.table import name_of
 
