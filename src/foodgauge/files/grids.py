@@ -9,11 +9,12 @@ import os
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import compress, islice
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import charset_normalizer
@@ -88,19 +89,25 @@ def _too_large(path: Path) -> InputError:
 def _delimited(path: Path) -> Grid:
     text = read_text(path).rstrip("\x1a")
     separator = text[4] if re.match(r"sep=.[\r\n]", text) else _separator(text[:200_000])
-    if max(text.count("\n"), text.count("\r")) > MOST_ROWS or (cells := text.count(separator)) > MOST_CELLS:
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS or text.count(separator) > MOST_CELLS:
         raise _too_large(path)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     records = _with_closed_quotes(reader, separator) if text.count('"') % 2 else reader
     rows: list[list[str | float]] = []
-    # Equal cells of a very large file become one object, which saves most of the memory but takes time.
-    is_plain = cells <= _MANY_CELLS and not any(sign in text for sign in (*_INVISIBLE, '="', *_GUARDS))
-    cleaned: Callable[[str], str] = str.strip if is_plain else lru_cache(2**18)(clean)
     try:
-        rows.extend(map(list, map(partial(map, cleaned), records)))
+        rows.extend(_cleaned(records, text, separator))
     except csv.Error as error:
         raise InputError(f'{path}, row {len(rows) + 1}: {error}. Look for a stray " in that row.') from None
     return Grid("", rows, range(1, len(rows) + 1), separator)
+
+
+def _cleaned(records: Iterable[Any], text: str, separator: str) -> Iterable[list[str | float]]:
+    """With no more steps for each cell than the text calls for."""
+    if text.count(separator) > _MANY_CELLS or any(sign in text for sign in (*_INVISIBLE, '="', *_GUARDS)):
+        # Equal cells become one object, which saves most of the memory but takes time.
+        return map(list, map(partial(map, lru_cache(2**18)(clean)), records))
+    may_have_spaces = not text.isascii() or any(sign in text for sign in ' \t\v\f"' if sign != separator)
+    return map(list, map(partial(map, str.strip), records)) if may_have_spaces else records
 
 
 def _with_closed_quotes(records: Iterable[list[str]], separator: str) -> Iterator[list[str]]:

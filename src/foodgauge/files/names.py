@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from glob import glob
 
 from foodgauge.core.types import Cell
@@ -78,6 +79,7 @@ def unit_of(name: str) -> str:
     return _SHOWN.get(key(name).rpartition("_")[2], "")
 
 
+@lru_cache(4096)
 def split_unit(name: str) -> tuple[str, str]:
     """A name without its unit, and that unit. One that is part of a quotient, as in g/l, does not count.
 
