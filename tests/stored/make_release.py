@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python tests/stored/make_release.py tests/stored/release-0.2.0
 
-It needs the `app` extra, Playwright and Chromium.
+It needs the extra `web`, Playwright and Chromium.
 """
 
 import shutil
