@@ -11,6 +11,7 @@ from foodgauge.line.geometry import BeltGeometry
 from foodgauge.line.settings import BeltSettings
 from foodgauge.line.tracking import Tracker
 from foodgauge.line.views import FrameScenes
+from foodgauge.simulate.belt import Belt, BeltSimulation
 from foodgauge.simulate.crowd import Crowd, CrowdSettings
 from foodgauge.vision import masks
 from foodgauge.vision.pipeline import Scene
@@ -142,3 +143,10 @@ def test_a_spot_that_is_found_in_place_of_its_item_is_not_measured_for_it():
         tracker.follow(frame)
         crossings += tracker.update(FrameScenes(Scene(frame, [item], [{}], (), "", None, None)))
     assert [crossing.views[0].item.flags for crossing in crossings + tracker.finish()] == [("doubtful",)]
+
+
+def test_the_dust_of_an_empty_belt_is_not_shown_to_the_network(tmp_path, monkeypatch):
+    monkeypatch.setattr("foodgauge.vision.finders.objects.look", lambda *_: pytest.fail("It was called."))
+    belt = Belt(BeltSimulation(items=1))
+    summary, _ = played(tmp_path, (belt.frame(step / 30 - 3) for step in range(6)))
+    assert (summary.items, summary.frames, summary.unjudged_frames) == (0, 6, 0)

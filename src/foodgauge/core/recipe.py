@@ -49,6 +49,8 @@ class Finding(Settings):
     dish: Literal["auto", "always", "never"] = "auto"
     min_area_px: Positive | None = None
     max_area_px: Positive | None = None
+    dust_px: Positive | None = None
+    """What a station knows to be too small for an item. An empty belt shows nothing else to judge its dust by."""
 
     _words = field_validator("method", "channel", "steps", "items_are", "dish", mode="before")(plain_words)
 

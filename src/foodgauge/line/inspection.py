@@ -1,6 +1,7 @@
 """From an item's views to its measurements, each model's answer, and its class."""
 
 import logging
+import math
 import re
 import statistics
 from collections import deque
@@ -166,13 +167,16 @@ class Inspector:
 
     def scene_in(self, picture: Array) -> Scene:
         """In a photo, crumbs are known by the items beside them. An empty belt needs the memory of an item's size."""
-        scene = pipeline.locate(picture, self.recipe)
+        recipe, least_px = self.recipe, 0.0
+        if not (recipe.find.min_area_px or self._station.count == "all"):
+            least_px = _CRUMB * statistics.median(self._areas) if self._areas else _DUST * picture[..., 0].size
+        if least_px and recipe.find.method_name == "plain":  # A finder is made for each value, so they go in steps.
+            find = recipe.find.model_copy(update={"dust_px": 2 ** math.floor(math.log2(least_px))})
+            recipe = recipe.model_copy(update={"find": find})
+        scene = pipeline.locate(picture, recipe)
         if "not_plain" in scene.flags:
             raise PhotoError(flags.MEANINGS["not_plain"], "not_plain")
         scene = self._without_harmless_flags(scene, self.recipe, self._models)
-        if self.recipe.find.min_area_px or self._station.count == "all":
-            return scene
-        least_px = _CRUMB * statistics.median(self._areas) if self._areas else _DUST * picture[..., 0].size
         items = [item for item in scene.items if item.area_px >= least_px]
         return replace(scene, items=items, rows=[{} for _ in items])
 

@@ -3,6 +3,7 @@
 It learnt from random drawn scenes alone, and knows no food by name. `tools/train_objects.py` remakes it.
 """
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,16 +65,16 @@ class Sighting(NamedTuple):
         return self.certainty > _SURE
 
 
-def sightings(picture: Array) -> list[Sighting]:
-    """The objects in a picture, each from the coarsest look that sees it well."""
+def sightings(picture: Array, dust_px: float = 0) -> list[Sighting]:
+    """The objects that are larger than `dust_px`, each from the coarsest look that sees it well."""
     found: list[Sighting] = []
     taken = np.zeros(picture.shape[:2], np.uint8)
     for side in _SIDES_PX:
         zoom = side / max(picture.shape[:2])
-        is_last = zoom >= 1 or side == _SIDES_PX[-1]
+        is_last = zoom >= 1 or side == _SIDES_PX[-1] or zoom * math.sqrt(dust_px / math.pi) >= _CLEAR_PX
         new = [seen for seen in look(picture, zoom) if cv2.mean(taken[seen.item.box], seen.item.mask)[0] < 255 * _MANY]
         areas = np.array([seen.item.area_px for seen in found + new])
-        least_px = sizes.CRUMB * sizes.typical_px(areas, np.zeros(len(areas), bool))
+        least_px = max(dust_px, sizes.CRUMB * sizes.typical_px(areas, np.zeros(len(areas), bool)))
         new = [seen for seen in new if seen.item.area_px >= least_px]
         small = [seen for seen in new if masks.radius_px(seen.item) * zoom < _CLEAR_PX]
         sure_px, small_px = (sum(seen.item.area_px for seen in some if seen.is_sure) for some in (found + new, small))

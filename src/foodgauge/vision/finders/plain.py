@@ -21,7 +21,7 @@ class Plain:
     def find(self, picture: Array, empty: Array | None, not_food: Sequence[Array], show: Show | None) -> Found:
         if empty is not None:
             picture = _on_plain_ground(picture, empty)
-        segments = segment(picture, self.settings.min_area_px, show)
+        segments = segment(picture, self.settings, show)
         found = blobs.items_from(segments.blobs, picture, self.settings, not_food, show, segments.is_explained)
         return found._replace(specks=found.specks + segments.specks)
 

@@ -50,8 +50,8 @@ def second_look(
             thickest_px = max(masks.radius_px(masks.filled(blob)) for blob in chosen)
             if len(radii) >= _LEAST_SINGLES and thickest_px < _ALIKE * np.median(radii):
                 return SecondLook(sightings_in(picture, chosen, float(np.median(radii))), chosen, clear)
-    blobs = [*blobs, *dishes]
-    return SecondLook(dish.within_plates(picture, blobs, sightings(picture)), blobs, [])
+    blobs, seen = [*blobs, *dishes], sightings(picture, settings.dust_px or settings.min_area_px or 0)
+    return SecondLook(dish.within_plates(picture, blobs, seen), blobs, [])
 
 
 def _is_creased(picture: Array, part: Item) -> bool:

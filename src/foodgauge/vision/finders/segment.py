@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from foodgauge.core.item import Item
+from foodgauge.core.recipe import Finding
 from foodgauge.core.types import Array, Show
 from foodgauge.vision.finders import evidence, sizes
 from foodgauge.vision.finders.background import estimate_background
@@ -99,8 +100,8 @@ class Segments(NamedTuple):
     """Whether the background's model explains all the rest of the picture."""
 
 
-def segment(picture: Array, least_px: float | None, show: Show | None, coarse_px: int = _COARSE_PX) -> Segments:
-    """Without a `least_px`, the sizes in the picture say what is too small."""
+def segment(picture: Array, settings: Finding, show: Show | None, coarse_px: int = _COARSE_PX) -> Segments:
+    """Without a `min_area_px`, the sizes in the picture say what is too small."""
     factor = max(1, min(round(max(picture.shape[:2]) / coarse_px), min(picture.shape[:2]) // 16))
     coarse = shrunk(picture, factor)
     background, seen = estimate_background(coarse)
@@ -117,18 +118,20 @@ def segment(picture: Array, least_px: float | None, show: Show | None, coarse_px
     at_frame = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=count) > 0
     # In so small a copy, most of a speck's area is its blur.
     typical_px = sizes.typical_px(np.where(bold_px < 2 * sizes.LEAST_PX, bold_px, areas)[is_bold], at_frame[is_bold])
+    if settings.dust_px and typical_px < settings.dust_px:  # The belt is empty.
+        typical_px = settings.dust_px / sizes.CRUMB
     if (
         factor > 1
         and is_bold.sum() >= sizes.CROWD
         and typical_px < sizes.LEAST_PX * factor**2
         and coarse_px < _DETAIL_PX
     ):
-        return segment(picture, least_px, show, 2 * coarse_px)  # The items are too small for so small a copy.
+        return segment(picture, settings, show, 2 * coarse_px)  # The items are too small for so small a copy.
     if show:
         show("background", background)
         show("contrast", strength)
 
-    least_px = least_px or max(sizes.LEAST_PX, sizes.CRUMB / 2 * typical_px)
+    least_px = settings.min_area_px or max(sizes.LEAST_PX, sizes.CRUMB / 2 * typical_px)
     wanted = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas >= 0.7 * least_px)]
     blobs, is_left = [], is_bold.copy()
     for patch in _patches(labels, places, wanted.tolist(), 1 if factor >= _MARGIN_PX else 2, strength, vivid, dark):
