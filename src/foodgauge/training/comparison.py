@@ -13,8 +13,9 @@ from foodgauge.learn.search import FOLDS, Search
 from foodgauge.learn.selection import Selection, select
 from foodgauge.learn.tuning import CNN, FROZEN, NetworkOptions, has_torch, how_to_get_torch
 from foodgauge.training.appearance import Embedded, embedded, scaled_rightly
+from foodgauge.training.by_size import LITTLE_LEFT
 from foodgauge.training.cards import TrainedModel
-from foodgauge.training.framing import LITTLE_LEFT, CropSize
+from foodgauge.training.framing import CropSize
 from foodgauge.training.selected import Selected
 from foodgauge.training.training_set import TrainingSet
 

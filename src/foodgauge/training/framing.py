@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-import numpy as np
-
 from foodgauge.batch.jobs import Batch, Job
 from foodgauge.batch.options import BatchOptions
 from foodgauge.batch.outcomes import outcomes_of
 from foodgauge.batch.process import Outcome, Plan
-from foodgauge.core import flags
 from foodgauge.core.errors import counted
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import no_progress
 from foodgauge.labels.targets import is_amount
+from foodgauge.training.by_size import area_tells, colour_adds
 from foodgauge.vision.calibration.light import usual_background
 from foodgauge.vision.crop import side_px
 from foodgauge.vision.features import FAMILIES, reads_surface
@@ -23,10 +21,6 @@ from foodgauge.vision.finders import finder_for
 
 _LOOKS, _LOOKS_FOR_GRADES = 40, 120
 _FEW_CROPS = 1000
-LITTLE_LEFT = 0.05
-"""Where only this share of a number's variance is unexplained, slow ways to explain it are not tried."""
-_LEAST_ITEMS, _MOST_SCATTER = 20, 0.08
-"""The scatter is a share of the value. Over a wide range of sizes, a large one would be little of the variance."""
 _CORRECTIONS = {"colour_card", "colour_matrix", "background_rgb"}
 
 
@@ -87,12 +81,16 @@ def settled(
         )
         recipe, plan = recipe.changed(whole_frame=True), replace(plan, view=None)
         looks = _looks(_spread(batch, _LOOKS), _measuring(replace(plan, recipe=recipe), ["colour"]), options)
-    elif may_go_by_size and _area_tells(looks, "area_mm2" if plan.scaled else "area_px"):
-        batch.assume(
-            f"In {counted(len(looks), 'photo')} checked, size told nearly all of {target}, so only shape and colour"
-            " were compared. --features all compares texture too."
-        )
-        return Framing(quick, True, [pair for pair in zip(jobs, looks, strict=True) if not pair[0].overlay])
+    elif may_go_by_size and area_tells(looks, plan.scaled):
+        known = {id(job) for job in jobs}
+        more = [job for job in _spread(batch, _LOOKS_FOR_GRADES) if id(job) not in known]
+        measured = [*zip(jobs, looks, strict=True), *zip(more, _looks(more, quick, options), strict=True)]
+        if not colour_adds([look for _, look in measured], plan.scaled):
+            batch.assume(
+                f"In {counted(len(measured), 'photo')} checked, size told nearly all of {target}, so only shape and"
+                " colour were compared. --features all compares texture too."
+            )
+            return Framing(quick, True, [pair for pair in measured if not pair[0].overlay])
     if finder_for(recipe).is_surface:
         recipe = recipe.changed(features=unshaped or recipe.features)
     elif may_relight and not any(recipe.calibration.model_dump(include=_CORRECTIONS).values()):
@@ -101,18 +99,6 @@ def settled(
     if crops:
         recipe = recipe.changed(crop=_crop(batch, replace(plan, recipe=recipe), looks, crops, is_amount(target)))
     return Framing(replace(plan, recipe=_with_resolution(recipe, looks)))
-
-
-def _area_tells(looks: list[Outcome], area: str) -> bool:
-    """Whether a power law on the area comes near the values of enough clear items."""
-    records = [record for look in looks for record in look.records if not flags.in_doubt(record.values["flags"])]
-    pairs = [(record.values.get(area), record.entry.label) for record in records if record.is_labelled and record.entry]
-    pairs = [pair for pair in pairs if all(isinstance(value, int | float) and value > 0 for value in pair)]
-    if len(pairs) < _LEAST_ITEMS:
-        return False
-    (of_area, shared), (_, variance) = np.cov(np.log(np.array(pairs, float)).T)
-    left = variance - shared**2 / max(of_area, 1e-12)
-    return bool(left < min(LITTLE_LEFT * variance, _MOST_SCATTER**2))
 
 
 def _largest_px(outcome: Outcome) -> float:
