@@ -319,6 +319,14 @@ def test_something_made_among_a_crowd_is_never_a_good_item(stranger):
     assert good(rows(picture))["area_px"].tolist() == pytest.approx(areas, rel=0.06)
 
 
+def test_a_seed_against_the_rim_of_a_tray_is_not_left_out_with_the_rim():
+    picture = ground(size=(1100, 800))
+    areas = scatter(picture, (80, 80, 900, 720), 8, 6, (50, 36), WHEAT)
+    picture[:, -8:] = 130
+    table = rows(grain(picture, (1076, 400), (50, 36), 90, WHEAT))
+    assert table["area_px"].tolist() == pytest.approx(areas + areas[:1], rel=0.1)
+
+
 def test_three_that_lie_on_each_other_are_a_clump_beside_a_single_one():
     table = measure(problem_photos()["heap"], features=["shape"])
     assert table[["flags", "pieces"]].values.tolist() == [["", 1], ["clump", 3]]

@@ -45,11 +45,11 @@ def items_from(
     _show(show, "blobs", picture, blobs)
     references = [*not_food, *_printed_references(picture, blobs)]
     dishes = [] if settings.round_px else [blob for blob in blobs if _carries(picture, blob, references)]
-    items, specks = _sifted(picture, _without([blob for blob in blobs if blob not in dishes], references), settings)
+    items, left_out = _sifted(picture, _without([blob for blob in blobs if blob not in dishes], references), settings)
     blobs = join_halves(items) if settings.fill_holes else items
     cut = cache(partial(_separated, picture, settings))
     items = [part for blob in blobs for part in cut(blob)]
-    look = None if settings.round_px else second_look(picture, blobs, dishes, cut, settings, is_explained)
+    look = None if settings.round_px else second_look(picture, blobs, dishes, left_out, cut, settings, is_explained)
     if look:
         _show(show, "objects", picture, [sighting.item for sighting in look.seen])
         items = _without(Review(picture, look, settings, cut).items(), references)
@@ -57,13 +57,13 @@ def items_from(
         if settings.method_name != "chain" and evidence.clutter(picture, references + trusted) > _MOST_CLUTTER:
             return Found([], is_plain=False)
         items, marks = _sifted(picture, [part for item in items for part in cut(item)], settings)
-        items, specks = with_clumps(picture, items) if settings.split else items, specks + marks
+        items, left_out = with_clumps(picture, items) if settings.split else items, left_out + marks
     if settings.fill_holes:
         items = _outermost([masks.holes_filled(item) for item in items])
     _show(show, "filled and separated", picture, items)
     least_px, most_px = settings.min_area_px or sizes.LEAST_PX, settings.max_area_px or np.inf
     kept = without_print(picture, [item for item in items if least_px <= item.area_px <= most_px])
-    return Found(with_strangers(picture, with_shared_doubt(kept)), specks + len(items) - len(kept))
+    return Found(with_strangers(picture, with_shared_doubt(kept)), len(left_out) + len(items) - len(kept))
 
 
 def _separated(picture: Array, settings: Finding, blob: Item) -> list[Item]:
@@ -107,8 +107,8 @@ def _without(blobs: list[Item], references: list[Array]) -> list[Item]:
     return blobs
 
 
-def _sifted(picture: Array, blobs: list[Item], settings: Finding) -> tuple[list[Item], int]:
-    """The blobs that are no dust, and how many are. Beside real items, a streak along the frame is none either."""
+def _sifted(picture: Array, blobs: list[Item], settings: Finding) -> tuple[list[Item], list[Item]]:
+    """The blobs that are no dust, and those that are. Beside real items, a streak along the frame is none either."""
     areas = np.array([max(cv2.contourArea(blob.outline), blob.area_px) for blob in blobs])
     if settings.min_area_px or not blobs:
         is_kept = areas >= (settings.min_area_px or 0)
@@ -124,7 +124,7 @@ def _sifted(picture: Array, blobs: list[Item], settings: Finding) -> tuple[list[
         shares = radii / (masks.quantile(radii[is_clear], 0.5) if is_clear.any() else radii.max())
         is_sliver = shares < np.where(areas > _STREAK * radii**2, _THIN, _SLIVER)
         is_kept &= is_clear | ~is_sliver
-    return list(compress(blobs, is_kept)), int(np.count_nonzero(~is_kept))
+    return list(compress(blobs, is_kept)), list(compress(blobs, ~is_kept))
 
 
 def _outermost(items: list[Item]) -> list[Item]:

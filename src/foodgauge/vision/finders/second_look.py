@@ -1,9 +1,11 @@
 """Choose what the network is shown: nothing, the few blobs that are in doubt, or the whole picture."""
 
+import math
+import statistics
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
+import cv2
 
 from foodgauge.core.item import Item
 from foodgauge.core.recipe import Finding
@@ -17,6 +19,8 @@ _FEW = 4
 """One in so many is few."""
 _LEAST_SINGLES = 3
 """So many single items give the size of those that touch."""
+_LUMP = 0.6
+"""Of an item's radius."""
 _ALIKE = 3.0
 """A blob that is so many times as thick as a single item, or as large, is something else."""
 
@@ -33,6 +37,7 @@ def second_look(
     picture: Array,
     blobs: list[Item],
     dishes: list[Item],
+    left_out: list[Item],
     cut: Callable[[Item], list[Item]],
     settings: Finding,
     is_explained: bool,
@@ -42,16 +47,27 @@ def second_look(
         unclear = set(_unclear(picture, blobs, cut, settings))
         if len(blobs) >= _FEW * max(len(unclear), sizes.CROWD) or not unclear:
             chosen = [blob for blob in blobs if blob in unclear or any(_is_creased(picture, p) for p in cut(blob))]
-            if not chosen:
-                return None
             in_doubt = set(chosen)
             clear = [part for blob in blobs if blob not in in_doubt for part in cut(blob)]
             radii = [masks.radius_px(item) for item in clear if not masks.touches_frame(item, picture)]
-            thickest_px = max(masks.radius_px(masks.filled(blob)) for blob in chosen)
-            if len(radii) >= _LEAST_SINGLES and thickest_px < _ALIKE * np.median(radii):
-                return SecondLook(sightings_in(picture, chosen, float(np.median(radii))), chosen, clear)
+            radius_px = statistics.median(radii or [0])
+            wanted = chosen + [lump for blob in left_out if radii for lump in _lumps(blob, radius_px)]
+            if not wanted:
+                return None
+            thickest_px = max(masks.radius_px(masks.filled(blob)) for blob in wanted)
+            if len(radii) >= _LEAST_SINGLES and thickest_px < _ALIKE * radius_px:
+                return SecondLook(sightings_in(picture, wanted, radius_px), chosen, clear)
     blobs, seen = [*blobs, *dishes], sightings(picture, settings.dust_px or settings.min_area_px or 0)
     return SecondLook(dish.within_plates(picture, blobs, seen), blobs, [])
+
+
+def _lumps(streak: Item, radius_px: float) -> list[Item]:
+    """Where something that was left out is nearly as thick as an item, as where one lies against the rim of a tray."""
+    reach = math.ceil(_LUMP * radius_px)
+    if streak.area_px < math.pi * radius_px**2:
+        return []
+    cores = masks.above(masks.depth_within(streak.mask), reach)
+    return masks.items_in(cv2.dilate(cores, masks.square(reach)) & streak.mask, streak.left, streak.top)
 
 
 def _is_creased(picture: Array, part: Item) -> bool:
