@@ -39,7 +39,7 @@ def estimate_background(picture: Array) -> tuple[Array, Array]:
     both = np.hstack([terms, colours])
     for _ in range(3):
         known = both.compress(seen, axis=0)
-        products = (known.T @ known)[:-3]
+        products = known[:, :-3].T @ known  # For a matrix times itself, BLAS would start threads that then spin.
         surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
         misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
         tolerance = max(4 * quantile(misfit[seen], 0.5), _EXPLAINED)
