@@ -12,7 +12,7 @@ import pandas as pd
 from foodgauge.batch.jobs import Job, Sources, collect, paths_among
 from foodgauge.batch.naming import NamePattern, columns_from_photos
 from foodgauge.batch.options import BatchOptions
-from foodgauge.batch.process import Plan, scene_of
+from foodgauge.batch.process import Plan, problem_with, scene_of
 from foodgauge.batch.time_order import in_order_of_time, series_of
 from foodgauge.core.assumptions import PhotoAssumptions
 from foodgauge.core.errors import InputError, PhotoError, counted, listing
@@ -118,7 +118,7 @@ def _table(inputs: Sources, group: str | None, slices: bool, options: BatchOptio
             try:
                 photo, scene, _ = scene_of(plan, frame.job)
             except PhotoError as error:
-                log.warning("%s", error if error.flag in ("unreadable", "no_photo") else f"{frame.job.name}: {error}")
+                log.warning("%s", problem_with(frame.job, error))
                 look = TrayReading({"flags": error.flag}, [])
             else:
                 assumptions.add(frame.job.name, photo.assumptions + frame.job.assumptions)

@@ -110,8 +110,7 @@ def process(plan: Plan, job: Job) -> Outcome:
     try:
         photo, scene, enlarged = scene_of(plan, job)
     except PhotoError as error:
-        text = str(error) if error.flag in ("unreadable", "no_photo") else f"{job.name}: {error}"
-        return Outcome(_empty_records(job, error.flag), text, error.flag)
+        return Outcome(_empty_records(job, error.flag), problem_with(job, error), error.flag)
 
     outcome, picture = _matched(plan, job, scene), scene.picture
     outcome.assumptions += photo.assumptions + job.assumptions
@@ -146,6 +145,11 @@ def process(plan: Plan, job: Job) -> Outcome:
         for record in outcome.records:
             _place_in_photo(record, enlarged)
     return outcome
+
+
+def problem_with(job: Job, error: PhotoError) -> str:
+    """The message for a photo that was not measured. That of a file which can't be read names it already."""
+    return str(error) if error.flag in ("unreadable", "no_photo") else f"{job.name}: {error}"
 
 
 def scene_of(plan: Plan, job: Job) -> tuple[Photo, Scene, float]:

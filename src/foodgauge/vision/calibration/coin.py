@@ -89,14 +89,20 @@ def _likely_coins(picture: Array, circles: list[Circle], pointed_at: bool) -> li
 
 def _is_convincing(picture: Array, circle: Circle) -> bool:
     """A rim with gaps may be that of a hole, a shadow or a knob, unless it is large, round and not black."""
-    face = cv2.getRectSubPix(picture, (math.ceil(0.66 * circle.diameter_px),) * 2, circle.centre)
-    is_round = min(circle.axes) > _ROUND * circle.diameter_px
-    return circle.support > _FIRM or (is_round and circle.diameter_px > _CLEAR_PX and np.median(face) > _BLACK)
+    if circle.support > _FIRM:
+        return True
+    is_clear = min(circle.axes) > _ROUND * circle.diameter_px and circle.diameter_px > _CLEAR_PX
+    return is_clear and bool(np.median(_face(picture, circle.centre, circle.diameter_px)) > _BLACK)
+
+
+def _face(picture: Array, centre: tuple[float, float], diameter_px: float) -> Array:
+    """A square that lies well within a disc."""
+    return cv2.getRectSubPix(picture, (math.ceil(0.66 * diameter_px),) * 2, centre)
 
 
 def relief(picture: Array, centre: tuple[float, float], diameter_px: float) -> float:
     """How much fine light and shade the face of a disc has, as a share of its brightness."""
-    face = cv2.getRectSubPix(picture, (math.ceil(0.66 * diameter_px),) * 2, centre)
+    face = _face(picture, centre, diameter_px)
     grey = cv2.resize(face, (24, 24), interpolation=cv2.INTER_AREA).mean(axis=2, dtype=np.float32)
     return float(np.median(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1.5))) / (grey.mean() + 1))
 

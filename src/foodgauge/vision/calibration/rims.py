@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from foodgauge.core.types import Array
+from foodgauge.vision import masks
 
 _EDGE = 45
 """The upper threshold of Canny's detector, in 8-bit CIELAB."""
@@ -38,7 +39,7 @@ def likely_rims(picture: Array, least_px: float, most_px: float, count: int) -> 
         shares = cv2.blur(votes, (3, 3)) * (9 / (2 * math.pi * radius))
         # What edges in all directions give by chance is taken off.
         shares -= cv2.blur(shares, (11, 11))
-        peaks = np.flatnonzero((shares > _LEAST_SHARE) & (shares == cv2.dilate(shares, np.ones((5, 5), np.uint8))))
+        peaks = np.flatnonzero((shares > _LEAST_SHARE) & (shares == cv2.dilate(shares, masks.square(2))))
         y, x = (np.array(np.divmod(peaks, columns)) + 0.5) * cell - radius
         rims.append(np.column_stack([x, y, np.full(len(x), radius), shares.take(peaks)]))
     found, chosen = np.concatenate(rims), list[list[float]]()
