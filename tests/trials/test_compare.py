@@ -196,6 +196,16 @@ def test_a_first_order_law_is_known_and_gives_the_half_life():
     assert "does not reach 90" in compare(table, of="y", time="day", limit=90).summary
 
 
+@pytest.mark.parametrize("means", [(0, 9, 10, 10, 10, 10), (0, 12, 9, 6, 4, 3)])
+def test_a_limit_that_was_passed_at_once_is_not_said_to_be_far_off(means):
+    """Both pass 4 before day 1. Their straight lines start at 4.5 and 6.1, and one then rises and the other falls."""
+    table = pd.DataFrame({"day": np.repeat(range(6), 2), "y": np.repeat(means, 2) + np.tile([-0.1, 0.1], 6)})
+    trial = compare(table, of="y", time="day", limit=4)
+    assert [row["time_to_limit"] for row in trial.to_dict()["rates"]] == [None]
+    assert "wrong side of the limit" in trial.summary
+    assert f"R² = {stats.pearsonr(table['day'], table['y']).statistic ** 2:.2f}" in trial.summary
+
+
 def test_photos_of_one_session_share_a_time():
     times = pd.Timestamp("2026-03-01 09:00") + pd.to_timedelta(
         np.add.outer([0, 1440, 7 * 1440], [0, 3, 5, 9]).ravel(), "min"

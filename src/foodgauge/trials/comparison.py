@@ -18,6 +18,7 @@ from foodgauge.trials.design import Design, Observations
 from foodgauge.trials.table import name_of
 
 ALPHA = 0.05
+MISFIT = "the fitted line starts on the wrong side of the limit"
 _MOST_LEVELS, _MOST_TIMES, _MOST_CELLS = 30, 40, 1000
 """Past these, pairs, pairs at each time, and an ANOVA over time are too many to read and too slow."""
 
@@ -266,17 +267,22 @@ def _add_rates(outcomes: Outcomes, time: Array, limit: float | None) -> None:
                 "r2": r2,
             }
             if limit is not None:
-                life, low, high = law.time_to(limit)
-                remark = (
-                    "it moves away from the limit"
-                    if life is None
-                    else "past the last time"
-                    if life > when.max()
-                    else ""
-                )
-                if life is not None and high is None:
-                    remark = "the rate may be zero"
-                row |= {"limit": limit, "time_to_limit": life, "time_low": low, "time_high": high, "remark": remark}
+                row |= _shelf_life(law, limit, when, values)
             outcomes.rates.append(row)
         if len(np.unique(data.units[rows])) == 1:
             outcomes.notes.append(f"{name} has one unit, so its intervals say nothing of how specimens differ.")
+
+
+def _shelf_life(law: RateLaw, limit: float, time: Array, values: Array) -> Row:
+    life, low, high = law.time_to(limit)
+    first = time.min()
+    measured, fitted = values[time == first].mean() - limit, law.predict(first) - limit
+    if measured * fitted < 0:
+        life, low, high, remark = None, None, None, MISFIT
+    elif life is None:
+        remark = "it moves away from the limit"
+    elif high is None:
+        remark = "the rate may be zero"
+    else:
+        remark = "past the last time" if life > time.max() else ""
+    return {"limit": limit, "time_to_limit": life, "time_low": low, "time_high": high, "remark": remark}

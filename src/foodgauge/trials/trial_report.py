@@ -12,7 +12,7 @@ from foodgauge.files.tables import columns_of
 from foodgauge.report.figures import shortened
 from foodgauge.report.page import Block, Figure, FigureRow, Page, Section, Text, number, p_value
 from foodgauge.report.publication import axis_label, data_table, for_print, numbers_in, style
-from foodgauge.trials.comparison import ALPHA, Outcomes
+from foodgauge.trials.comparison import ALPHA, MISFIT, Outcomes
 from foodgauge.trials.table import name_of
 
 _COLOUR_METHOD = "Colour is in CIELAB. That of a camera agrees with a colorimeter only after correction by a card."
@@ -40,8 +40,12 @@ def sentences(outcomes: Outcomes, time_unit: str) -> list[str]:
     for row in (row for row in outcomes.rates if row["is_better"]):
         name, unit = _in_legend(_group_of(outcomes, row), list(outcomes.data.factors)), time_unit or "unit of time"
         law = "first" if row["order"] else "zero"
-        text = f"{outcomes.data.of} of {name}: {law} order fits better, with k = {row['rate']:.3g} per {unit}."
-        if "limit" in row and row["time_to_limit"] is None:
+        text = f"{outcomes.data.of} of {name}" if outcomes.data.factors else outcomes.data.of
+        text += f": {law} order fits better (R² = {row['r2']:.2f}), from {number(_figure(row, 'start'))}"
+        text += f" with k = {row['rate']:.3g} per {unit}."
+        if row.get("remark") == MISFIT:
+            text += f" There is no time to {row['limit']:g}, because {MISFIT}. Read it from the means."
+        elif "limit" in row and row["time_to_limit"] is None:
             text += f" It does not reach {row['limit']:g}: {row['remark']}."
         elif "limit" in row:
             life, low, high = (_figure(row, column) for column in ("time_to_limit", "time_low", "time_high"))
