@@ -207,3 +207,17 @@ def test_the_units_of_a_drying_sheets_columns_count(tmp_path):
     gross = 50 + 10 * (1 + 6 * exp(-0.02 * TIME))
     clean = fitted(gross_g=gross, tare_g=50, dry_g=10, thickness_mm=5)
     assert fitted(gross_g=gross, tare_kg=0.05, dry_mg=10_000, thickness_cm=0.5) == pytest.approx(clean)
+
+
+@pytest.mark.parametrize(("drop_c", "is_told"), [(1, False), (25, True)])
+def test_a_temperature_that_changes_within_a_run_is_told(tmp_path, caplog, drop_c, is_told):
+    celsius = np.r_[np.where(TIME < 100, 80, 80 - drop_c), np.full(len(TIME), 50)]
+    columns = {"run": np.repeat([1, 2], len(TIME)), "time_min": np.r_[TIME, TIME], "air_c": celsius}
+    kinetics(written(tmp_path, **columns, moisture_ratio=np.r_[RATIO**2, RATIO]), temperature="air_c")
+    assert ("steady temperatures" in caplog.text) == is_told
+
+
+@pytest.mark.parametrize(("options", "remedy"), [({}, "--mass"), ({"mass": "masa"}, "--time")])
+def test_a_sheet_in_another_language_has_its_columns_listed(tmp_path, options, remedy):
+    with pytest.raises(InputError, match=f"{remedy}.* vreme, masa"):
+        kinetics(written(tmp_path, vreme=TIME, masa=RATIO), **options)

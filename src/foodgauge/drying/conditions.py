@@ -169,7 +169,8 @@ def arrhenius(runs: Sequence[RunFits]) -> dict[str, Any]:
     celsius = [float(run.drying.temperature_c or 0) for run in runs]
     if max(celsius) - min(celsius) < 2 or not -50 < min(celsius) <= max(celsius) < 260:
         raise InputError(
-            "An activation energy needs runs at temperatures that differ, in °C. Check --temperature and --group."
+            "An activation energy needs runs at temperatures that differ, in °C. Check --temperature and --group, or"
+            " leave out --temperature."
         )
     energy = {"of": _rate_name(runs), **activation_energy(celsius, [run.rate for run in runs])}
     shrunk = _with_shrinkage(runs)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from foodgauge.core.types import Row
 from foodgauge.drying.conditions import DryingCondition, RunFits
-from foodgauge.drying.kinetics import GAS_CONSTANT, Fit
+from foodgauge.drying.kinetics import GAS_CONSTANT, MODELS, Fit
 from foodgauge.drying.kinetics_tables import Energy
 from foodgauge.report.page import Block, Figure, FigureRow, Page, Section, Table, Text, number
 from foodgauge.report.publication import data_table, for_print, numbers_in, style
@@ -25,12 +25,10 @@ def fits_table(fits: Sequence[Fit], unit: str, with_intervals: bool) -> Table:
             ends = figures["intervals"][name] if with_intervals and fit.is_identified else None
             parts.append(f"{name} = {value:.5g}" + (f" ± {(ends[1] - ends[0]) / 2:.2g}" if ends else ""))
         aicc = "n/a" if figures["aicc"] is None else f"{figures['aicc']:.1f}"
-        names = [fit.model, figures["formula"]] if with_intervals else [fit.model]
         quality = [aicc, number(figures["rmse"]), f"{figures['r2']:.5f}", f"{figures['reduced_chi2']:.2e}"]
-        rows.append([*names, *quality, ", ".join(parts), "; ".join(fit.notes)])
-    header = ["Model", "MR ="] if with_intervals else ["Model"]
-    header += ["AICc", "RMSE", "R²", "Reduced χ²", f"Parameters, t in {unit or 'the unit of the sheet'}", ""]
-    return Table(header, rows, range(1 + with_intervals, 5 + with_intervals), 0)
+        rows.append([fit.model, *quality, ", ".join(parts), "; ".join(fit.notes)])
+    header = ["Model", "AICc", "RMSE", "R²", "Reduced χ²", f"Parameters, t in {unit or 'the unit of the sheet'}", ""]
+    return Table(header, rows, range(1, 5), 0)
 
 
 def energy_sentence(energy: Energy) -> str:
@@ -116,7 +114,8 @@ def kinetics_page(
     sections += [
         _condition_section(condition) for condition in conditions if len(condition.runs) > 1 and condition.fits
     ]
-    sections += [*map(_run_section, runs), Section("Method", [Text(method(runs, tables), True)])]
+    formulas = Table(["Model", "MR ="], [[name, formula] for name, (formula, _) in MODELS.items()])
+    sections += [*map(_run_section, runs), Section("Method", [Text(method(runs, tables), True), formulas])]
 
     winners = [run.fits[0].model for run in runs]
     best = max(dict.fromkeys(winners), key=winners.count)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foodgauge.core.assumptions import tell
-from foodgauge.core.errors import InputError, counted
+from foodgauge.core.errors import InputError, counted, listing
 from foodgauge.core.types import Array
 from foodgauge.drying.circumstances import DUTY, masses_g, mean_power_w, power_column, size_ratios
 from foodgauge.drying.moisture_ratio import Layout, given, moisture_ratio, on_dry_basis
@@ -55,7 +55,7 @@ def read_dryings(path: Path, layout: Layout, is_one_of_several: bool) -> Iterato
         for number, block in enumerate(blocks, 1):
             if column == "moisture_ratio" and not block.find(column):
                 options = "--mass, --moisture-db, --moisture-wb or --ratio"
-                raise InputError(f"Say what {sheet.name} holds: name its column with {options}.")
+                raise InputError(f"Say what {sheet.name} holds: name its column with {options}. {_columns(block)}")
             names = [path.stem] if is_one_of_several else []
             names += [sheet.tab] if len(sheets) > 1 else []
             names += [f"block {number}"] if len(blocks) > 1 else []
@@ -81,6 +81,10 @@ def check_run_count(count: int) -> None:
         raise InputError(
             f"That makes {count:,} runs, and the limit is {_MOST_RUNS}. Check --group, or split the sheet."
         )
+
+
+def _columns(sheet: Sheet) -> str:
+    return f"Its columns are: {listing(sheet.cells)}."
 
 
 def _labels(sheet: Sheet, option: str | None) -> list[str]:
@@ -132,7 +136,7 @@ def _rows(sheet: Sheet, rows: list[int]) -> Sheet:
 
 def _drying(sheet: Sheet, name: str, column: str, layout: Layout) -> DryingCurve:
     if not (clock := layout.time or time_column(sheet)):
-        raise InputError(f"{sheet.name} has no column of time. Name it with --time.")
+        raise InputError(f"Say which column of {sheet.name} holds the time, with --time. {_columns(sheet)}")
     # Several words with no digit are a remark, such as that the temperature was changed.
     blanked = {}
     for header in map(sheet.require, (clock, column)):

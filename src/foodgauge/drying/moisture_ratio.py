@@ -16,6 +16,7 @@ _WET, _DRY = (
     r"(^|_)(wb|w_b|wet|wetbasis|mcwb|mwb|xwb)(_|$)",
     r"(^|_)(db|d_b|dry|drybasis|dm|mcdb|mdb|xdb|g_g|kg_kg)(_|$)",
 )
+_STEADY_C = 5
 _MOST_DB = 30.0
 """No food holds more grams of water than this in a gram of dry matter."""
 _LEAST_LEVEL = 0.01
@@ -63,6 +64,11 @@ def given(sheet: Sheet, value: Given, option: str, unit: str = "", mean: bool = 
         raise InputError(f"{sheet.place(0)}: the column '{value}' is empty for this run, and --{option} needs it.")
     if not mean and len(set(values)) > 1:
         sheet.assume(f"'{value}' changes within a run, and --{option} is its first value.")
+    if mean and max(values) - min(values) > _STEADY_C:
+        sheet.assume(
+            f"'{value}' changes by more than {_STEADY_C} °C within a run, and --{option} is the mean of the run's rows."
+            " An activation energy needs runs at steady temperatures."
+        )
     return float(np.mean(values)) if mean else values[0]
 
 
