@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from foodgauge.core.clock import now
-from foodgauge.core.errors import InputError, PhotoError, counted
+from foodgauge.core.errors import InputError, PhotoError, counted, listing
 from foodgauge.core.types import Array, PathLike
 from foodgauge.devices.cameras.base import Camera, Ended
 from foodgauge.drying.picture import marked_up as marked_tray
@@ -19,6 +19,7 @@ from foodgauge.line.picture import marked_up
 from foodgauge.line.rig import LineRig
 from foodgauge.line.settings import LineStation
 from foodgauge.line.views import FrameScenes
+from foodgauge.model.predict import is_other_resolution
 from foodgauge.station.file import is_dryer
 
 _LOOK_S, _TRIGGER_S, _MOST_FRAMES = 2.0, 15.0, 300
@@ -82,9 +83,26 @@ def _of_line(rig: LineRig) -> Array | None:
         return None
     scene = found.scene
     rig.found["frame"] = f"{scene.picture.shape[1]}x{scene.picture.shape[0]}, with {len(scene.items)} found"
+    _check_frame_size(rig, scene.picture.shape[1], scene.picture.shape[0])
     if found.tilt:
         rig.found["slope"] = f"{found.tilt.degrees:.1f}°"
     return marked_up(found, rig.geometry_for(scene.picture), rig.inspector, rig.station)
+
+
+def _check_frame_size(rig: LineRig, width: int, height: int) -> None:
+    """At another size the line would measure nothing. A model that learnt from crops knows no frame size."""
+    for file in rig.inspector.files:
+        card = file.card
+        if (
+            not card.recipe.whole_frame
+            and len(card.photos.sizes_px) <= 3
+            and is_other_resolution(card, (width, height))
+        ):
+            sizes = listing("{}x{}".format(*size) for size in card.photos.sizes_px)
+            rig.failed[f"model {card.model_id}"] = (
+                f"The frames are {width}x{height}, but {file.name} was trained on photos of {sizes}."
+                " Set the camera to that size, or train the model again."
+            )
 
 
 def _of_dryer(rig: DryerRig) -> Array | None:
