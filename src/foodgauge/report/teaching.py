@@ -107,7 +107,10 @@ def parts_summary(card: PartsCard) -> str:
         return f"{text} It has no score, since no strokes could be held out: mark each part in several places."
     where = "photos" if card.validation["photos"] else "places of the same photos"
     error = 100 * card.validation[card.method]
-    return f"{text} In held-out {where}, the parts' shares of an item's strokes are {error:.1f} points off on average."
+    return (
+        f"{text} On the strokes in held-out {where}, a part's share of an item is wrong by {error:.1f} percentage"
+        " points on average."
+    )
 
 
 def parts_page(card: PartsCard, items: Sequence[tuple[str, Array, Array, Array]]) -> Page:
@@ -116,8 +119,9 @@ def parts_page(card: PartsCard, items: Sequence[tuple[str, Array, Array, Array]]
     for name, picture, strokes, labels in items:
         canvas = draw.fitted(picture, 300, 300)
         shares = np.bincount(labels.ravel(), minlength=len(card.names) + 1)[1:] / max(cv2.countNonZero(labels), 1)
-        pair = cv2.hconcat([draw.tinted(canvas, strokes), draw.tinted(canvas, labels)])
-        pictures.append((encode(pair, ".jpg", 85), [name, ", ".join(map("{} {:.0%}".format, card.names, shares))]))
+        pictures.append((encode(draw.tinted(canvas, strokes), ".jpg", 85), [name, "The strokes"]))
+        result = ", ".join(map("{} {:.0%}".format, card.names, shares))
+        pictures.append((encode(draw.tinted(canvas, labels), ".jpg", 85), [name, result]))
     methods = {
         "filters": "Pixel classifier on colour and texture filters",
         "network": "Logistic regression on DINOv2 features",
@@ -135,7 +139,7 @@ def parts_page(card: PartsCard, items: Sequence[tuple[str, Array, Array, Array]]
         f" strokes in {counted(card.photos, 'photo')}."
     )
     sections = (
-        [Section("Held-out strokes", [Table(["Method", "Mean error of the shares, points"], rows, [1]), Text(text)])]
+        [Section("Held-out strokes", [Table(["Method", "Mean error, percentage points"], rows, [1]), Text(text)])]
         if rows
         else []
     )

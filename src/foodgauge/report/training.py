@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from foodgauge.core.errors import listing
+from foodgauge.files.names import unit_of
 from foodgauge.learn.fitted import Fitted
 from foodgauge.learn.methods import BASELINE
 from foodgauge.learn.search import Candidate, Trial
@@ -80,7 +81,8 @@ def verdict(results: Results, simple: Trial, is_simple: bool = False) -> str:
     name = "always guessing the mean" if simple.candidate.method == BASELINE else "a power law on area"
     if is_simple:
         return f"{opening}. It is the baseline itself, {name}: nothing more elaborate beat that by more than noise."
-    theirs, gap = f"the baseline, {name}, which misses by {baseline.cells()['MAE']}", results.gap_to(baseline)
+    error = f"{baseline.cells()['MAE']} {unit_of(results.target)}".strip()
+    theirs, gap = f"the baseline, {name}, which misses by {error}", results.gap_to(baseline)
     if gap and gap.p < 0.05:
         return f"{opening}. It {'beats' if gap.difference < 0 else 'does worse than'} {theirs} ({p_value(gap.p)})."
     return f"{opening}. It does not clearly beat {theirs}."
