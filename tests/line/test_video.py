@@ -134,6 +134,13 @@ def test_a_station_that_counts_holes_raises_an_alarm_unless_it_was_told_to(tmp_p
     assert list(foodgauge.run_line(station(tmp_path, top=recipe), tmp_path / "r.sqlite", source=clip).alarms) == alarms
 
 
+def test_food_of_several_sizes_in_regular_rows_is_no_pattern(tmp_path):
+    """The belt is full from the start. The areas differ by up to a quarter, and 9 discs cross the line."""
+    discs = [(145 - 110 * index, 150, (24, 25.5, 22.5)[index % 3]) for index in range(15)]
+    summary = foodgauge.run_line(video(tmp_path / "v.avi", film(discs, np.arange(46) * 22)), tmp_path / "r.sqlite")
+    assert (summary.items, summary.alarms) == (9, {})
+
+
 def test_a_video_in_which_nothing_travels_is_refused(tmp_path):
     with pytest.raises(InputError, match="Nothing travels"):
         foodgauge.run_line(

@@ -97,5 +97,5 @@ def _trial(video: Path, seen: Survey, inspector: Inspector, geometry: BeltGeomet
                 trial.crossed += 1
                 trial.doubtful += max(crossing.views[0].item.pieces - 1, not crossing.is_steady or tracker.is_too_fast)
         trial.doubtful += tracker.lost
-        trial.repeats &= bool(repeats.step_px(tracker.offset))
+        trial.repeats &= repeats.is_pattern(tracker.offset)
     return trial

@@ -149,7 +149,7 @@ class Conveyor:
             return snapshot(found, self.geometry, self._station.count == "all")
         lost, crossings = tracker.lost, tracker.update(found)
         self.tally.uncertain += 0 if self.is_replaying else tracker.lost - lost
-        if self._inspector.finds_by_default:
+        if self._inspector.finds_by_default and not self._repeats.is_full:
             self._watch_for_a_pattern(tracker, crossings)
         if tracker.is_too_fast:
             self._trouble(
@@ -172,7 +172,7 @@ class Conveyor:
             self._repeats.add(crossing, tracker.offset)
         if crossings and tracker.offset > 2 * tracker.geometry.length:
             text = "The things that are counted are alike and evenly spaced, so they may be the belt's holes or slats."
-            self._health.set_if(bool(self._repeats.step_px(tracker.offset)), "pattern", f"{text} {REMEDY}")
+            self._health.set_if(self._repeats.is_pattern(tracker.offset), "pattern", f"{text} {REMEDY}")
 
     def _compare_with_encoder(self, tracker: Tracker, time: float) -> None:
         """Over a few lengths of the view, the encoder and the picture must agree on the travel."""
@@ -246,6 +246,7 @@ class Conveyor:
         for crossing in self._tracker.finish() if self._tracker else []:
             if not self.is_replaying:
                 self._record(crossing, None)
+        self._repeats = Repeats()  # The tracker counts its offset from zero again.
         if not self._rig.encoder:
             self._sorter.abandon(outcome)
 
