@@ -71,6 +71,13 @@ def test_a_doubt_is_a_message_that_names_its_place(tmp_path, text, message):
         sheet_of(tmp_path, text).numbers("mass_g")
 
 
+def test_digits_of_other_scripts_keep_their_values(tmp_path):
+    """Persian, Arabic with its own decimal mark, Devanagari and Thai."""
+    cells = "\u06f4\u06f5.\u06f5", "\u0661\u0662\u066b\u0665", "\u0967\u0968", "\u0e59\u0e50"
+    sheet = sheet_of(tmp_path, "id,mass_g\n" + "".join(f"a,{cell}\n" for cell in cells))
+    assert sheet.numbers("mass_g") == [45.5, 12.5, 12, 90]
+
+
 def test_blanks_are_no_zeros(tmp_path):
     assert sheet_of(tmp_path, "id,mass_g\na,\nb,n/a\nc,-\nd,0\n").numbers("mass_g") == [None, None, None, 0]
 

@@ -11,6 +11,8 @@ _BLANKS = _MARKS | {"na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "nd", "n
 _NUMBER = re.compile(r"([+-]?) ?((?:\d[\d.,' ]*)?[.,]?\d\.?)([eE][+-]?\d+)? ?([^\d\s.,+/=-][^\s=]{0,7})?")
 _PLAIN = r"-?(?:0|[1-9]\d{0,14}|[1-9]\d{0,2}(?:[.,' \xa0\u2009\u202f\u2019]\d{3}){1,2})(?:[.,]\d+)?"
 _WHOLE, _WITH_POINT = r"-?[0-9]{1,15}", r"-?[0-9]{1,15}(?:\.[0-9]+)?"
+_SIGNS = str.maketrans("\u2212\u2019\u066b\u066c", "-'.'")
+"""The true minus, the curly apostrophe, and the Arabic marks for decimals and for thousands."""
 _ERROR = re.compile(r"#(?!N/A$)[A-ZÄÖÜ¡¿/0_ ]{3,20}[!?]|#{3,}")
 FAILED_FORMULA = "is the result of a formula that failed. Correct it, or leave the cell empty"
 _UNITS = {"g", "kg", "mg", "gr", "lb", "lbs", "oz", "mm", "cm", "m", "ml", "l", "%", "h", "s", "min", "px", "°", "°c"}
@@ -48,7 +50,11 @@ def unit_in_cells(cells: Sequence[str | float]) -> str:
 
 
 def _plain_signs(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'").lstrip("'")
+    """With ASCII digits and signs, whatever the keyboard's script."""
+    if not cell.isascii():
+        signs = unicodedata.normalize("NFKC", cell).translate(_SIGNS)
+        cell = "".join(str(unicodedata.decimal(sign, sign)) for sign in signs)
+    return cell.lstrip("'")
 
 
 def reads_as_number(cell: str | float) -> bool:
