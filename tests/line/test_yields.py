@@ -10,7 +10,7 @@ import pytest
 import foodgauge
 from belts import START, film, played, row_of_discs
 from foodgauge import InputError
-from foodgauge.files.nmea import position_in, read_fixes
+from foodgauge.files.nmea import BrokenSentence, position_in, read_fixes
 from foodgauge.files.photos import read_photo
 
 METRES_NORTH = 111_132.9 / 60
@@ -39,6 +39,18 @@ def test_degrees_and_minutes():
 )
 def test_a_sentence_without_a_fix_gives_no_position(text):
     assert position_in(text.encode()) is None
+
+
+@pytest.mark.parametrize("form", ["NMEA,{},1789374600000", '12:35:19;"{}"'])
+def test_a_logger_may_write_around_each_sentence(form):
+    text = sentence("GPGGA,123519,4830.000,N,01115.000,E,1,08,0.9,545.4,M,46.9,M,,").strip()
+    fix = position_in(form.format(text).encode())
+    assert (fix.lat, fix.lon) == pytest.approx((48.5, 11.25))
+
+
+def test_a_sentence_that_has_lost_fields_is_broken_though_its_checksum_fits():
+    with pytest.raises(BrokenSentence):
+        position_in(sentence("GPRMC,123519,A,4807.038").encode())
 
 
 def test_real_logs(data):

@@ -31,15 +31,16 @@ class Sentence:
 
 
 def position_in(line: bytes) -> Sentence | None:
-    """From RMC or GGA, of any talker, after whatever a logger has put before it."""
-    text = line[line.rfind(b"$") :].strip()
+    """From RMC or GGA, of any talker, without whatever a logger has put before it and after its checksum."""
+    body, star, rest = line[line.rfind(b"$") :].partition(b"*")
+    text = body + star + rest[:2]
     if text[3:7] not in (b"RMC,", b"GGA,"):
         return None
     try:
         message = NMEAReader.parse(text + b"\r\n")
     except (NMEAParseError, NMEAMessageError, NMEATypeError, UnicodeError):
         message = None
-    if message is None:
+    if message is None or not hasattr(message, "lon"):  # One broken sentence in 256 has a checksum that fits.
         raise BrokenSentence
     if message.msgID == "RMC":
         has_fix = getattr(message, "status", "") == "A" and getattr(message, "posMode", "") not in ("N", "E", "M", "S")
@@ -63,11 +64,10 @@ def read_fixes(path: Path, near: float | None = None) -> list[tuple[float, float
         raise InputError(f"{path} has no RMC sentences, and so no date. Make the receiver send them.")
     last, fixes = _time_of(dated) if dated else near or 0.0, {}
     for sentence in sentences:
-        last = (
-            _time_of(sentence)
-            if sentence.day
-            else sentence.second_of_day + _DAY_S * round((last - sentence.second_of_day) / _DAY_S)
-        )
+        if sentence.day:
+            last = _time_of(sentence)
+        else:
+            last = sentence.second_of_day + _DAY_S * round((last - sentence.second_of_day) / _DAY_S)
         fixes[round(last, 3)] = sentence.lat, sentence.lon
     return [(time, *fixes[time]) for time in sorted(fixes)]
 
