@@ -166,3 +166,9 @@ def test_mistakes_are_named(tmp_path, monkeypatch, name, options, message):
     (tmp_path / "text.mp4").write_text("no video")
     with pytest.raises(InputError, match=message):
         foodgauge.run_line(name, "r.sqlite", **options)
+
+
+def test_a_simulated_belt_says_so_however_its_source_is_spelt(tmp_path):
+    camera = "source = 'Simulated'\nsize_px = [240, 178]\nfps = 5"
+    summary = foodgauge.run_line(station(tmp_path, "[simulation]\nitems = 1", camera=camera), tmp_path / "r.sqlite")
+    assert summary.sentence.startswith("Simulated: ")

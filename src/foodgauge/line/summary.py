@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from foodgauge.core.errors import counted
+from foodgauge.devices.cameras.base import kind_of
 from foodgauge.line.inspection import UNMEASURED
 from foodgauge.line.tally import Tally
 from foodgauge.runs.store import Run
@@ -76,7 +77,8 @@ def summary_of(run: Run) -> LineSummary:
     if not run.facts.get("stop_reason"):
         due = run.value("SELECT count(*) FROM records WHERE json_extract(data, '$.gate') = 'due'")
         gates |= {"due": due} if due else {}
-    is_simulated = any(start["station"]["camera"]["source"] == "simulated" for start in run.facts.get("starts", []))
+    sources = [start["station"]["camera"]["source"] for start in run.facts.get("starts", [])]
+    is_simulated = "simulated" in map(kind_of, sources)
     return LineSummary(
         run=str(run.path),
         stop_reason=run.facts.get("stop_reason"),
