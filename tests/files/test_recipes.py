@@ -1,9 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from foodgauge import InputError, Recipe
 from foodgauge.files.recipes import read_recipe, update_calibration
+from foodgauge.files.settings import beside, name_beside
 
 
 def recipe_of(tmp_path, text, encoding="utf-8"):
@@ -47,3 +49,12 @@ def test_a_calibration_replaces_its_key_however_that_was_typed_and_keeps_the_res
 @pytest.mark.parametrize("name", ["bench.toml", "plates.toml"])
 def test_an_example_recipe_is_valid_and_sets_something(name):
     assert read_recipe(Path(__file__).parents[2] / "examples" / name) != Recipe()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Links need an administrator there.")
+def test_a_path_that_is_written_in_a_linked_folder_leads_to_its_file(tmp_path):
+    (tmp_path / "disk" / "project").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "disk" / "project")
+    (video := tmp_path / "v.mp4").touch()
+    station = tmp_path / "link" / "s.toml"
+    assert beside(station, name_beside(station, video)).samefile(video)

@@ -34,6 +34,8 @@ def beside(file: Path, name: object) -> Path:
 def name_beside(file: Path, target: Path | str) -> str:
     """What a file must write to mean `target`. On Windows no relative path leads to another drive."""
     target, folder = Path(target).absolute(), file.absolute().parent
+    if os.name != "nt" and (".." in target.parts or not target.is_relative_to(folder)):
+        target, folder = target.parent.resolve() / target.name, folder.resolve()  # `..` leaves a link's real folder.
     return (Path(os.path.relpath(target, folder)) if target.drive == folder.drive else target).as_posix()
 
 
