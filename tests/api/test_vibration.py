@@ -54,6 +54,7 @@ def test_two_sines(tmp_path, change, options):
         (lambda log: log.assign(time=TIME * 1000), "names no unit"),
         (lambda log: log / [1, 9.81, 9.81, 9.81], "seems to be in g"),
         (lambda log: log.assign(time=TIME % 10.5), "row 2102: the time does not go forward"),
+        (lambda log: log.assign(time=46_279.35 + TIME / 86_400), "may be seconds or Excel's number for a date"),
     ],
 )
 def test_an_unclear_log_is_named(tmp_path, change, message):

@@ -17,6 +17,8 @@ EXCEL_2000 = 36_526
 
 Only a drying run or a trial can be read so: in a short log of another kind, such numbers may be the seconds of the day.
 """
+_LEAST_STEP = 1e-4
+"""Few logs step by less in seconds. In days, this is about 9 s."""
 _TIME_NAMES = ("time", "t", "timestamp", "datetime", "date_time", "elapsed", "elapsed_time", "zeit", "utc", "clock")
 _CLOCK = re.compile(r"(?:(\d+) days?, )?(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]\.?m\.?)?", re.I)
 _TIME_OR_DATE = r"\d:\d\d|\d{4}([./-])\d\d?\1\d|[A-Za-z]{3}.* \d{4}$"
@@ -74,6 +76,21 @@ def read_times(sheet: Sheet, name: str) -> tuple[Array, str]:
     if _DAY_FIRST.match(texts[filled[-1]]):
         sheet.assume(f"'{texts[filled[-1]]}' in '{name}' is {datetime.fromtimestamp(values[filled[-1]]):%d %B %Y}.")
     return values, "date"
+
+
+def read_seconds(sheet: Sheet, name: str) -> tuple[Array, str]:
+    """The times of a machine's log in seconds, and their kind. Numbers that name no unit are seconds."""
+    values, kind = read_times(sheet, name)
+    if kind:
+        return values * SECONDS.get(kind, 1), kind
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) > 1 and EXCEL_2000 < distinct[0] < 2 * EXCEL_2000 and np.median(np.diff(distinct)) < _LEAST_STEP:
+        raise InputError(
+            f"{sheet.name}: '{name}' begins at {distinct[0]:.6f}, which may be seconds or Excel's number for a date."
+            " Format it as a date with its time, or call it time_s, or time_d for days."
+        )
+    sheet.assume(f"'{name}' names no unit, and is in seconds.")
+    return values, kind
 
 
 def _clock_seconds(match: re.Match[str]) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 from foodgauge.core.assumptions import tell
 from foodgauge.core.errors import InputError, choices, counted
 from foodgauge.core.types import Array
-from foodgauge.files.names import SECONDS, key
+from foodgauge.files.names import key
 from foodgauge.files.sheets import Sheet, read_sheets
-from foodgauge.files.times import read_times, time_column
+from foodgauge.files.times import read_seconds, time_column
 from foodgauge.report.vibration import VibrationLog
 from foodgauge.stats import vibration as formulas
 
@@ -100,13 +100,11 @@ def _log_of(sheet: Sheet, names: Sequence[str], time: str | None, rate: float | 
 def _seconds(sheet: Sheet, time: str | None) -> Array:
     if not (column := time or time_column(sheet)):
         raise InputError(f"{sheet.name} has no column of time. Name it with --time, or give --rate in Hz.")
-    values, kind = read_times(sheet, column)
+    values, kind = read_seconds(sheet, column)
     steps = np.abs(np.diff(values[np.isfinite(values)]))
     if not kind and len(steps) and np.median(steps) >= 1:
         raise InputError(
             f"{sheet.name}: '{column}' steps by {np.median(steps):g}, and names no unit."
             " Call it time_ms, or give --rate."
         )
-    if not kind:
-        sheet.assume(f"'{column}' names no unit, and is in seconds.")
-    return values * SECONDS.get(kind, 1)
+    return values

@@ -8,10 +8,10 @@ import numpy as np
 from foodgauge.core.assumptions import tell
 from foodgauge.core.errors import InputError, choices, counted
 from foodgauge.core.types import Array, PathLike
-from foodgauge.files.names import SECONDS, key, same_stem
+from foodgauge.files.names import key, same_stem
 from foodgauge.files.nmea import read_fixes
 from foodgauge.files.sheets import Sheet, read_sheets
-from foodgauge.files.times import read_times, time_column
+from foodgauge.files.times import read_seconds, time_column
 from foodgauge.line.yields import Track, YieldMap
 from foodgauge.report.page import number
 
@@ -44,10 +44,7 @@ def read_yield_log(path: Path, mass: str, unit: str | None, time: str | None, nm
         raise InputError(f"Give the unit of '{mass}' with --unit. {choices(unit, units)}")
     if not (column := time or time_column(table)):
         raise InputError(f"{table.name} has no column of time. Name it with --time.")
-    times, kind = read_times(table, column)
-    if not kind:
-        table.assume(f"'{column}' names no unit, and is in seconds.")
-    times *= SECONDS.get(kind, 1)
+    times, kind = read_seconds(table, column)
     order = np.flatnonzero(np.isfinite(times))
     order = order[np.argsort(times[order], kind="stable")]
     if len(order) < len(times):
@@ -92,6 +89,8 @@ def _track(sheet: Sheet, order: Array, times: Array) -> Track:
     if not has_fix.all():
         sheet.assume(f"No position is known for {counted(int((~has_fix).sum()), 'row')}.")
     kept = np.flatnonzero(has_fix)[np.unique(times[has_fix], return_index=True)[1]]
+    if shared := int(has_fix.sum()) - len(kept):
+        sheet.assume(f"The track leaves out {counted(shared, 'row')} with the same time as an earlier one.")
     return Track(times[kept], lat[kept], lon[kept])
 
 
