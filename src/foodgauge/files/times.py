@@ -1,10 +1,11 @@
 """A sheet's column of times: numbers in a unit, clock times, or dates with times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
+from dateutil import parser
 
 from foodgauge.core.errors import InputError
 from foodgauge.core.types import Array
@@ -71,7 +72,7 @@ def read_times(sheet: Sheet, name: str) -> tuple[Array, str]:
         values[filled] = seconds + 86_400 * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -43_200)
         return values, "clock"
     values[filled] = _dates(
-        [texts[index] for index in filled], [f"{sheet.place(index)}, column '{name}'" for index in filled]
+        [texts[index] for index in filled], lambda at: f"{sheet.place(filled[at])}, column '{name}'"
     )
     if _DAY_FIRST.match(texts[filled[-1]]):
         sheet.assume(f"'{texts[filled[-1]]}' in '{name}' is {datetime.fromtimestamp(values[filled[-1]]):%d %B %Y}.")
@@ -98,25 +99,29 @@ def _clock_seconds(match: re.Match[str]) -> float:
     return 86_400 * int(match[1] or 0) + 3600 * hour + 60 * int(match[3]) + float((match[4] or "0").replace(",", "."))
 
 
-def _dates(texts: Sequence[str], places: Sequence[str]) -> list[float]:
+def _timestamp(text: str, day_first: bool) -> float:
+    """Raises `ValueError` for what is no date. ISO 8601 is tried first, since dateutil takes many times as long."""
+    match = _DAY_FIRST.match(text)
+    if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", text) or (match and int(match[3 if day_first else 1]) > 12):
+        raise ValueError
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = parser.parse(text, dayfirst=day_first and bool(match), default=datetime(2000, 1, 1))
+    # Windows has no local time before 1970.
+    return (moment if moment.tzinfo or moment.year > 1971 else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _dates(texts: Sequence[str], place: Callable[[int], str]) -> list[float]:
     """03/04 is read in the order that fits every row. Where both do, a log of several rows a day is taken to go on
     past midnight, and not to jump by a month. A time without a zone is local.
     """
-    from dateutil import parser
-
     readings, failure = [], 0
     for day_first in (True, False):
         times = []
         for text in texts:
             try:
-                if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", text) or (
-                    (match := _DAY_FIRST.match(text)) and int(match[3 if day_first else 1]) > 12
-                ):
-                    raise ValueError
-                moment = parser.parse(text, dayfirst=day_first and bool(match), default=datetime(2000, 1, 1))
-                times.append(
-                    (moment if moment.tzinfo or moment.year > 1971 else moment.replace(tzinfo=UTC)).timestamp()
-                )
+                times.append(_timestamp(text, day_first))
             except (ValueError, OverflowError):
                 failure = max(failure, len(times))
                 break
@@ -126,13 +131,13 @@ def _dates(texts: Sequence[str], places: Sequence[str]) -> list[float]:
                 break
     if not readings:
         raise InputError(
-            f"{places[failure]}: '{texts[failure]}' is no date and time like the others. Write 2026-09-14 08:30."
+            f"{place(failure)}: '{texts[failure]}' is no date and time like the others. Write 2026-09-14 08:30."
         )
     closest = min(readings, key=lambda times: max(times) - min(times))
     differs = np.ptp(np.subtract(readings, np.array(readings)[:, :1]), axis=0) > 0
     if differs.any() and np.median(np.diff(np.unique(closest))) > 43_200:
         index = int(differs.argmax())
         raise InputError(
-            f"{places[index]}: '{texts[index]}' could have the day or the month first. Write the dates as 2026-09-14."
+            f"{place(index)}: '{texts[index]}' could have the day or the month first. Write the dates as 2026-09-14."
         )
     return closest
