@@ -1,6 +1,5 @@
 """The kept crops of a run in one picture, each with its id, so that a double or a false count stands out."""
 
-import json
 import math
 
 import numpy as np
@@ -17,7 +16,7 @@ _HEAD_PX, _GAP_PX = 44, 4
 
 
 def kept_crops(run: Run) -> int:
-    return int(run.value("SELECT count(*) FROM pictures"))
+    return run.picture_count
 
 
 def contact_sheet(run: Run) -> Array:
@@ -29,17 +28,13 @@ def contact_sheet(run: Run) -> Array:
     side = 128 if count <= 1500 else 80
     across, step = max(10, math.ceil(math.sqrt(count))), side + _GAP_PX
     sheet = np.full((_HEAD_PX + step * math.ceil(count / across), across * step + _GAP_PX, 3), 255, np.uint8)
-    query = (
-        "SELECT id, records.data, pictures.data FROM pictures JOIN records ON id = record ORDER BY id LIMIT -1 OFFSET ?"
-    )
-    for index, (record, data, picture) in enumerate(run.rows(query, kept - count)):
+    for index, (_, row, picture) in enumerate(run.crops("ORDER BY id LIMIT -1 OFFSET ?", kept - count)):
         top, left = _HEAD_PX + index // across * step, _GAP_PX + index % across * step
         tile, crop = sheet[top : top + side, left : left + side], fitted(read_photo(picture, "A crop"), side, side)
         down, right = (side - np.array(crop.shape[:2])) // 2
         tile[:] = 235
         tile[down : down + crop.shape[0], right : right + crop.shape[1]] = crop
-        row = json.loads(data)
-        label(tile, [str(record)], (0, 0), 0.45)
+        label(tile, [str(row["id"])], (0, 0), 0.45)
         label(tile, [", ".join(caption(row, run.facts.get("shown", [])))], (0, side), 0.4)
     some = "" if count == run.count else f"The {count:,} latest crops that were kept, of "
     label(sheet, [f"{run.path.name}: {some}{counted(run.count, 'item')} counted"], (0, 0), 0.8)

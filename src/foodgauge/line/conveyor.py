@@ -50,7 +50,7 @@ class Conveyor:
         self._mm_per_px, self._time, self._period = calibration.mm_per_px or 0.0, 0.0, 0.0
         self._arrivals, self._troubles = list[float](), dict[str, float]()
         self._compared: tuple[float, float] | None = None
-        self._pictures: int = run.value("SELECT count(*) FROM pictures")
+        self._pictures = run.picture_count
         assert rig.camera is not None
         self._replay, self._number = Replay(run, rig.camera, rig.station.camera.source), -1
         self.is_replaying = self._health.is_muted = self._replay.last >= 0

@@ -1,6 +1,5 @@
 """A line's run as a table, a sheet to label, or a map."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from foodgauge.core.errors import InputError
 from foodgauge.core.types import Row
 from foodgauge.files.atomic import write_bytes
 from foodgauge.files.photos import encode, read_photo
-from foodgauge.line.inspection import UNMEASURED, mass_kg
+from foodgauge.line.inspection import OUTCOME, UNMEASURED, mass_kg
 from foodgauge.line.yields import Track, YieldMap, collection, yield_map
 from foodgauge.runs.store import Run
 
@@ -78,17 +77,20 @@ def _in_frame(data: bytes, size_px: list[int]) -> bytes:
 
 def label_table(run: Run, sheet: Path, folder: Path) -> tuple[list[str], Iterator[Row]]:
     """The kept crops, written into `folder`, and a sheet of them with an empty column for each model's target."""
-    if not run.value("SELECT count(*) FROM pictures"):
+    if not run.picture_count:
         raise InputError(f"{run.path} holds no crops. Add a section [crops] to the station, and run it again.")
     targets = list(dict.fromkeys(card["target"] for start in run.facts["starts"] for card in start["models"]))
     facts = {"time": "time", "class": "line_class", "reject": "line_reject", "flags": "line_flags"}
-    facts |= {name: f"{name}_predicted" for name in (*targets, "anomaly_score") if name in run.facts["columns"][6:]}
+    facts |= {
+        name: f"{name}_predicted"
+        for name in (*targets, "anomaly_score")
+        if name in run.facts["columns"][len(OUTCOME) :]
+    }
     facts |= {"mm_per_px": "mm_per_px"} if "mm_per_px" in run.facts["columns"] else {}
 
     def rows() -> Iterator[Row]:
-        query = "SELECT id, records.data, pictures.data FROM pictures JOIN records ON id = record ORDER BY id"
-        for number, data, picture in run.rows(query):
-            row, name = json.loads(data), f"{run.facts['run_id']}-{number}"
+        for _, row, picture in run.crops():
+            name = f"{run.facts['run_id']}-{row['id']}"
             write_bytes(photo := folder / f"{name}.jpg", _in_frame(picture, run.facts["frame_px"]))
             image = photo.resolve()
             image = image.relative_to(sheet.resolve().parent) if image.is_relative_to(sheet.resolve().parent) else image

@@ -17,7 +17,7 @@ from foodgauge.core.recipe import Finding, Recipe
 from foodgauge.core.taught import FinderCard
 from foodgauge.core.types import Array, Row
 from foodgauge.files.graphs import opened
-from foodgauge.files.names import folded, key, unit_of
+from foodgauge.files.names import converted, folded, key, quantity_of, unit_of
 from foodgauge.line.rules import Rules
 from foodgauge.line.settings import LineStation
 from foodgauge.line.views import View, centring_weights
@@ -40,7 +40,6 @@ _MASS_WORDS = {"mass", "weight", "wt", "bodyweight", "masse", "massa", "masa", "
 _MASS_WORDS |= {"重量", "质量"}
 _PART_WORDS = {"loss", "lost", "gain", "change", "error", "dry", "dried", "water", "sugar", "fat", "per", "1000", "100"}
 _PART_WORDS |= {"peel", "skin", "shell", "yolk", "albumen", "pulp", "flesh", "juice", "meat", "waste", "tare"}
-_KG = {"g": 1e-3, "kg": 1.0, "mg": 1e-6}
 
 
 def is_item_mass(target: str) -> bool:
@@ -143,7 +142,9 @@ class Inspector:
     def _mass_column(self) -> tuple[str, float] | None:
         """A unit of mass does not make a mass: firmness is given in kg too."""
         cards = [(model.file.card, model.columns) for model in self._models if model.file.card.task == "number"]
-        columns = {card.target: names[card.target] for card, names in cards if unit_of(card.target) in _KG}
+        columns = {
+            card.target: names[card.target] for card, names in cards if quantity_of(unit_of(card.target)) == "mass"
+        }
         if wanted := self._station.belt.mass:
             targets = [target for target in columns if key(target) == key(wanted)]
             if not targets:
@@ -155,7 +156,7 @@ class Inspector:
                 "'%s' is not taken for an item's mass, so there is no total. If it is, give mass = \"%s\" under [belt]."
             )
             log.warning(text, first := next(iter(columns)), first)
-        return (columns[targets[0]], _KG[unit_of(targets[0])]) if targets else None
+        return (columns[targets[0]], converted(1, unit_of(targets[0]), "kg")) if targets else None
 
     def _as_seen_here(self, card: Card) -> Photos:
         """What the training photos were like, in this station's pixels."""

@@ -24,7 +24,7 @@ def overlaps(first: Array, second: Array) -> Array:
     return np.asarray(np.maximum(spans, 0).prod(axis=2))
 
 
-def _areas(boxes: Array) -> Array:
+def box_areas(boxes: Array) -> Array:
     return np.asarray((boxes[:, 1::2] - boxes[:, ::2]).prod(axis=1))
 
 
@@ -56,10 +56,10 @@ def item_shift(before: Array, after: Array, geometry: BeltGeometry, travel: "Tra
     if (best := best_with(np.array([(along, 0) for along in likely]))) < 0:
         return None
     expected = np.array([next(iter(likely), 0), 0])
-    size = float(np.median(np.sqrt(_areas(before))))
+    size = float(np.median(np.sqrt(box_areas(before))))
     reach = max(size, _SHAKE * geometry.length)
     if best < _CLOSE:
-        firsts = np.repeat(np.argsort(-_areas(before))[:_TRIED], len(after))
+        firsts = np.repeat(np.argsort(-box_areas(before))[:_TRIED], len(after))
         shifts = _shifts(before, after, spans, np.column_stack([firsts, np.arange(len(firsts)) % len(after)]))
         gaps = np.hypot(*(shifts - expected).T)
         best = best_with(shifts[np.argsort(gaps)[: min(np.count_nonzero(gaps < reach), _MOST_NEAR)]])
@@ -92,7 +92,7 @@ def _fit(before: Array, after: Array, spans: tuple[Array, Array], along: float, 
     one, other = before + as_box(np.array([along, across])), after.copy()
     for boxes, span in zip((one, other), spans, strict=True):
         boxes[:, :2] = np.minimum(np.maximum(boxes[:, :2], span[:, :1] + max(along, 0)), span[:, 1:] + min(along, 0))
-    shared, areas, others = overlaps(one, other), _areas(one), _areas(other)
+    shared, areas, others = overlaps(one, other), box_areas(one), box_areas(other)
     total = areas.sum() + others.sum()
     score = 2 * shared.max(axis=0).sum() / total if total else -1.0
     return float(score), np.argwhere(shared > 0.5 * (areas[:, None] + others - shared) + 1e-9)

@@ -1,6 +1,5 @@
 """The shift report, and the picture of a yield map."""
 
-import json
 from collections import Counter
 from datetime import datetime
 
@@ -10,13 +9,13 @@ from matplotlib.collections import PolyCollection
 
 from foodgauge.core.clock import stamp
 from foodgauge.core.errors import counted
+from foodgauge.core.flags import words_in
 from foodgauge.files.photos import encode, read_photo
-from foodgauge.line.contact_sheet import kept_crops
 from foodgauge.line.inspection import mass_kg
 from foodgauge.line.summary import LineSummary, duration, summary_of
 from foodgauge.line.yields import YieldMap
 from foodgauge.report.figures import BLUE, bars, plot
-from foodgauge.report.page import Block, Figure, FigureRow, Gallery, Page, Section, Table, Text, number, share
+from foodgauge.report.page import Figure, FigureRow, Gallery, Page, Section, Table, Text, number, share
 from foodgauge.runs.store import Run
 from foodgauge.station.report import event_section, station_section
 from foodgauge.vision.draw import fitted
@@ -72,7 +71,7 @@ def shift_page(run: Run, mapped: YieldMap | None) -> str:
         times.append(time)
         masses.append(kg)
         by_class[str(row["class"])] += kg  # type: ignore[assignment]
-        words.update(filter(None, str(row.get("flags", "")).split(";")))
+        words.update(words_in(row.get("flags")))
     sections = [Section("Totals", [_totals(summary, words)])]
     if times:
         figures = [_flow(run, times, masses if mass else None)]
@@ -130,26 +129,21 @@ def _flow(run: Run, times: list[float], masses: list[float] | None) -> Figure:
 
 
 def _galleries(run: Run) -> list[Section]:
-    sections = []
-    if rejects := _gallery(run, "json_extract(records.data, '$.reject') ORDER BY id DESC", _MOST_REJECTS):
-        sections.append(Section("The latest rejects", [rejects]))
-    if (kept := kept_crops(run)) > (len(rejects.pictures) if rejects else 0):
-        text = (
-            f"The first {min(kept, _MOST_CROPS):,} of the {kept:,} crops that were kept." if kept > _MOST_CROPS else ""
-        )
-        blocks: list[Block] = [Text(f"{text} For a contact sheet in one picture, export the run as a .jpg.".strip())]
-        sections.append(
-            Section("What was counted", [*blocks, *filter(None, [_gallery(run, "1 ORDER BY id", _MOST_CROPS)])])
-        )
+    rejects = _gallery(run, "WHERE json_extract(records.data, '$.reject') ORDER BY id DESC", _MOST_REJECTS)
+    sections = [Section("The latest rejects", [rejects])] if rejects.pictures else []
+    if (kept := run.picture_count) > len(rejects.pictures):
+        text = "For a contact sheet in one picture, export the run as a .jpg."
+        if kept > _MOST_CROPS:
+            text = f"The first {_MOST_CROPS:,} of the {kept:,} crops that were kept. {text}"
+        sections.append(Section("What was counted", [Text(text), _gallery(run, "ORDER BY id", _MOST_CROPS)]))
     return sections
 
 
-def _gallery(run: Run, choice: str, most: int) -> Gallery | None:
-    query = "SELECT id, time, records.data, pictures.data FROM pictures JOIN records ON id = record"
+def _gallery(run: Run, choice: str, most: int) -> Gallery:
     pictures = []
-    for record, time, data, picture in run.rows(f"{query} WHERE {choice} LIMIT ?", most):
-        row = json.loads(data)
-        values = [f"{name} {number(row[name])}" for name in run.facts.get("shown", []) if name in row]
-        lines = [f"Item {record}: {row['class']}", *values, stamp(time)[11:19], *filter(None, [row.get("flags")])]
+    for time, row, picture in run.crops(f"{choice} LIMIT ?", most):
+        values = [f"{name} {number(float(row[name] or 0))}" for name in run.facts.get("shown", []) if name in row]
+        flags = [str(row["flags"])] if row.get("flags") else []
+        lines = [f"Item {row['id']}: {row['class']}", *values, stamp(time)[11:19], *flags]
         pictures.append((encode(fitted(read_photo(picture, "A crop"), 1, 260), ".jpg"), lines))
-    return Gallery(pictures) if pictures else None
+    return Gallery(pictures)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from foodgauge.core.errors import InputError, choices
-from foodgauge.core.flags import MEANINGS
+from foodgauge.core.flags import MEANINGS, words_in
 from foodgauge.core.types import Row
 from foodgauge.files.names import folded, key
 from foodgauge.files.numbers import UnclearNumber, parse_numbers
@@ -62,7 +62,7 @@ class Rules:
                 raise InputError(f"{column} is never '{value}'. {choices(value, known.values())}")
             label = known[folded(value)]
             if column == "flags":
-                return lambda row: label in str(row["flags"]).split(";")
+                return lambda row: label in words_in(row["flags"])
             if _SIGNS[sign] not in (operator.eq, operator.ne):
                 raise InputError(f"{column} is a class, so compare it with = or !=.")
             return lambda row: row.get(column) is not None and _SIGNS[sign](row[column], label)
@@ -70,7 +70,7 @@ class Rules:
             (limit,) = parse_numbers([value], "." if "," not in value else "", key(column).rpartition("_")[2])
         except UnclearNumber as error:
             raise InputError(f"'{value}' {str(error).split('. ')[0]}.") from None
-        if limit is None or (value.endswith("%") != column.endswith("_pct") and value.endswith("%")):
+        if limit is None or (value.endswith("%") and not column.endswith("_pct")):
             raise InputError(f"'{value}' is not a value of {column}. Write a share as 0.8, not as 80%.")
         if column.endswith("_confidence") and limit > 1:
             raise InputError("a confidence runs from 0 to 1. Write 0.8 for 80%.")

@@ -11,7 +11,7 @@ import numpy as np
 from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 from foodgauge.line.geometry import BeltGeometry
-from foodgauge.line.motion import Perspective, Travel, as_box, item_shift, middles, overlaps
+from foodgauge.line.motion import Perspective, Travel, as_box, box_areas, item_shift, middles, overlaps
 from foodgauge.line.surface import Surface
 from foodgauge.line.views import Crossing, FrameScenes, View, best_views
 from foodgauge.vision import masks
@@ -181,9 +181,8 @@ class Tracker:
         """Move the tracks as the items have moved on the whole, and return that shift."""
         length, travel = self.geometry.length, self.travel
         if fixed := [track.box for track in self.tracks if self._is_fixed(track)]:
-            areas = (boxes[:, 1::2] - boxes[:, ::2]).prod(axis=1)
             self._boxes = self._boxes[~(self._boxes[:, None] == fixed).all(axis=2).any(axis=1)]
-            boxes = boxes[overlaps(boxes, np.array(fixed)).max(axis=1) < 0.7 * areas]
+            boxes = boxes[overlaps(boxes, np.array(fixed)).max(axis=1) < 0.7 * box_areas(boxes)]
         seen = item_shift(self._boxes, boxes, self.geometry, travel, self._perspective.leads(self._boxes))
         is_crowded, steps = min(len(boxes), len(self._boxes)) > _BLINK, max(travel.steps, 1)
         self._failures = self._failures + 1 if seen is None and is_crowded else 0

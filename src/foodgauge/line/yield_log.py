@@ -8,14 +8,14 @@ import numpy as np
 from foodgauge.core.assumptions import tell
 from foodgauge.core.errors import InputError, choices, counted
 from foodgauge.core.types import Array, PathLike
-from foodgauge.files.names import key, same_stem
+from foodgauge.files.names import converted, key, same_stem
 from foodgauge.files.nmea import read_fixes
 from foodgauge.files.sheets import Sheet, read_sheets
 from foodgauge.files.times import read_seconds, time_column
 from foodgauge.line.yields import Track, YieldMap
 from foodgauge.report.page import number
 
-_KG = {"g": 1e-3, "kg": 1.0, "t": 1000.0, "lb": 0.45359237}
+_UNITS = ("g", "kg", "t", "lb")
 _PLACES = {"latitude": ("lat", "latitude", "lat_deg"), "longitude": ("lon", "long", "lng", "longitude", "lon_deg")}
 
 
@@ -35,7 +35,7 @@ def read_yield_log(path: Path, mass: str, unit: str | None, time: str | None, nm
         raise InputError(f"{path} has several tabs with '{mass}'. Save the one to map by itself.")
     mass = table.require(mass)
     masses = np.array(table.numbers(mass), float)
-    units = [*_KG, *(f"{name}/s" for name in _KG)]
+    units = [*_UNITS, *(f"{name}/s" for name in _UNITS)]
     named = next((name for name in units if key(table.title(mass)).endswith(f"_{key(name)}")), "")
     unit = (unit or named).lower()
     if named not in ("", unit):
@@ -51,7 +51,7 @@ def read_yield_log(path: Path, mass: str, unit: str | None, time: str | None, nm
         table.assume(f"Left out, without a time: {counted(len(times) - len(order), 'row')}.")
     if len(order) < 2:
         raise InputError(f"{table.name} has fewer than two rows with a time. Give a longer log.")
-    times, masses = times[order], masses[order] * _KG[unit.removesuffix("/s")]
+    times, masses = times[order], masses[order] * converted(1, unit.removesuffix("/s"), "kg")
     steps = np.diff(times)
     usual = float(np.median(steps[steps > 0])) if steps.any() else 0.0
     if unit.endswith("/s"):  # a row after a pause stands for one usual step

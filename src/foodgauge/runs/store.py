@@ -98,6 +98,16 @@ class Run:
         for number, time, data in self.rows("SELECT * FROM records WHERE id > ? ORDER BY id LIMIT ?", after, most):
             yield time, {"id": number, **json.loads(data)}
 
+    def crops(self, choice: str = "ORDER BY id", *values: object) -> Iterator[tuple[float, Row, bytes]]:
+        """The time, the row and the picture of the records that have one. `choice` is the end of the query."""
+        query = f"SELECT id, time, records.data, pictures.data FROM pictures JOIN records ON id = record {choice}"
+        for number, time, data, picture in self.rows(query, *values):
+            yield time, {"id": number, **json.loads(data)}, picture
+
+    @property
+    def picture_count(self) -> int:
+        return int(self.value("SELECT count(*) FROM pictures"))
+
     @property
     def shortfall(self) -> str:
         """Empty unless the run may lack its last moments. SQLite keeps those in a second file at first."""
@@ -186,7 +196,7 @@ class RunWriter(Run):
     def thin_pictures(self, every: int) -> int:
         """Keep those of the first record and of each `every`th after it. Returns how many are left."""
         self._write("DELETE FROM pictures WHERE (record - 1) % ? != 0", every)
-        return int(self.value("SELECT count(*) FROM pictures"))
+        return self.picture_count
 
     def add_fixes(self, fixes: Iterable[tuple[float, float, float]]) -> None:
         for fix in fixes:
