@@ -36,10 +36,8 @@ class ColourSpace:
         decoded = np.where(codes <= 0.04045, codes / 12.92, ((codes + 0.055) / 1.055) ** 2.4)
         decoding = np.rint(65535 * (codes**self.gamma if self.gamma else decoded)).astype(np.uint16)
         encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-        encoding, matrix = (
-            np.rint(255 * encoded).astype(np.uint8),
-            np.linalg.solve(_to_xyz(_SRGB), _to_xyz(self.primaries)),
-        )
+        encoding = np.rint(255 * encoded).astype(np.uint8)
+        matrix = np.linalg.solve(_to_xyz(_SRGB), _to_xyz(self.primaries))
         result = np.empty_like(rgb)
         for top in range(0, len(rgb), 256):  # A strip at a time, which bounds the memory.
             result[top : top + 256] = encoding[cv2.transform(cv2.LUT(rgb[top : top + 256], decoding), matrix)]

@@ -66,7 +66,7 @@ def learn_palette(seen: Survey, geometry: BeltGeometry, cells_along: int) -> Pal
 def overlooked(seen: Survey, geometry: BeltGeometry, palette: Palette) -> str:
     """What a palette would miss without a sign: food that makes no item, and items of the belt's own colours."""
     finder = ByColours(Finding(palette=palette))
-    found = strangers = food_px = unused_px = 0
+    found = missed = food_px = unused_px = 0
     for picture in seen.samples[:: len(seen.samples) // _LOOKS + 1]:
         window = geometry.window(picture)
         items, food = finder.find(window, None, [], None).items, finder.food_in(window)
@@ -74,24 +74,22 @@ def overlooked(seen: Survey, geometry: BeltGeometry, palette: Palette) -> str:
         cv2.fillPoly(taken, [item.outline for item in items], 255)
         unused = cv2.morphologyEx(cv2.subtract(food, taken), cv2.MORPH_OPEN, masks.square(round(palette.item_px / 4)))
         middle = np.s_[len(food) // 6 : -len(food) // 6, food.shape[1] // 6 : -food.shape[1] // 6]
-        food_px, unused_px = food_px + cv2.countNonZero(food[middle]), unused_px + cv2.countNonZero(unused[middle])
+        food_px += cv2.countNonZero(food[middle])
+        unused_px += cv2.countNonZero(unused[middle])
+        things = [one.item for one in objects.look(window, min(28 / palette.item_px, 2)) if one.is_sure]
         others = [
             item
-            for item in _whole(
-                [one.item for one in objects.look(window, min(28 / palette.item_px, 2)) if one.is_sure], window
-            )
+            for item in _whole(things, window)
             if 0.6 < item.area_px / palette.item_px**2 < 1.8
             and masks.ellipse_misfit(item.outline) < 0.05
             and cv2.mean(taken[item.box], item.mask)[0] < 64
         ]
         others = [item for item, edge in zip(others, evidence.on_edge(window, others), strict=True) if edge > 0.6]
-        found, strangers = (
-            found + len(items),
-            strangers + sum(not _has_twins(item, window, geometry) for item in others),
-        )
+        found += len(items)
+        missed += sum(not _has_twins(item, window, geometry) for item in others)
     if unused_px > _MOST_OVERLOOKED * food_px:
         return "much that has the food's colours could not be separated into items"
-    return "some items have the colours of the belt" if strangers > max(1, 0.03 * found) else ""
+    return "some items have the colours of the belt" if missed > max(1, 0.03 * found) else ""
 
 
 def _whole(items: list[Item], window: Array) -> list[Item]:

@@ -48,12 +48,10 @@ def with_lines(canvas: Array, zoom: float | Array, geometry: BeltGeometry, stati
         first, last = station.belt.line_ends
         cv2.line(canvas, at(geometry.line, first), at(geometry.line, last), _LINE, thickness, cv2.LINE_AA)
         if station.belt.direction is not None:
-            ends = (
-                at(geometry.line + share * geometry.length, (first + last) / 2 if geometry.is_oblique else first + 0.05)
-                for share in (0, 0.1)
-            )
-            cv2.arrowedLine(canvas, next(ends), next(ends), _LINE, thickness, cv2.LINE_AA, tipLength=0.3)
+            across = (first + last) / 2 if geometry.is_oblique else first + 0.05
+            tail, tip = at(geometry.line, across), at(geometry.line + 0.1 * geometry.length, across)
+            cv2.arrowedLine(canvas, tail, tip, _LINE, thickness, cv2.LINE_AA, tipLength=0.3)
     for index, gate in enumerate(station.gate, 1):
-        ends = (at((1 - 0.015 * index) * geometry.length, share) for share in np.add(gate.lane, (0.01, -0.01)))
-        cv2.line(canvas, next(ends), next(ends), _LANE, 2 * thickness)
+        along = (1 - 0.015 * index) * geometry.length
+        cv2.line(canvas, at(along, gate.lane[0] + 0.01), at(along, gate.lane[1] - 0.01), _LANE, 2 * thickness)
     return canvas

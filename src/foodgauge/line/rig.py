@@ -138,7 +138,7 @@ class LineRig(Rig):
         """From here on, outputs are driven."""
         health, belt = self.health, self.station.belt
         self.light()
-        self.drive("heartbeat", lambda: health.beats % 2 * health.is_working)
+        self.drive("heartbeat", lambda: health.beats % 2 if health.is_working else 0)
         self.drive("belt.run_output", lambda: float(health.is_working))
         for number, gate in enumerate(self.sorter.gates, 1):
             gate.pulser = self.drive(f"gate {number}", partial(self._held_open, gate))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 _PER_DOUBLING = 16
@@ -34,7 +34,7 @@ class Tally:
         self._recent = deque[tuple[float, float, int, float]]()
 
     def saved(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in asdict(Tally())}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def add_latency(self, seconds: float) -> None:
         self.latencies[str(round(_PER_DOUBLING * math.log2(max(1000 * seconds, 0.1))))] += 1

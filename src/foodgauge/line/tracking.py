@@ -1,4 +1,4 @@
-"""Follow items from frame to frame, and give each up once: when it has crossed the line, with its best views."""
+"""Follow items from frame to frame, and report each once: when it has crossed the line, with its best views."""
 
 import statistics
 from collections import deque
@@ -82,9 +82,9 @@ class ItemTrack:
 
 
 class Tracker:
-    def __init__(self, geometry: BeltGeometry, patience_px: float = np.inf) -> None:
-        """An item that has crossed without a whole view is waited for, for at most `patience_px`."""
-        self.geometry, self.travel, self._patience = geometry, Travel(), patience_px
+    def __init__(self, geometry: BeltGeometry, most_wait_px: float = np.inf) -> None:
+        """An item that has crossed without a whole view is waited for, for at most `most_wait_px`."""
+        self.geometry, self.travel, self._most_wait_px = geometry, Travel(), most_wait_px
         self.shift_px, self.is_too_fast, self._items = 0.0, False, list[Item]()
         self.tracks, self.lost = list[ItemTrack](), 0
         """`lost` counts the items that were followed a good way, and vanished before the line."""
@@ -124,12 +124,12 @@ class Tracker:
             travel.doubt_surface()
         travel.follow(shift, steps)
         # A gate needs the travel in each frame. A count can go by the last speed for a few, if they are short steps.
-        may_guess = self._patience == np.inf and travel.per_frame is not None
-        is_easy = self._patience == np.inf and self._flicker < _FLICKER and (travel.by_surface or self._pace > 0.2)
+        may_guess = self._most_wait_px == np.inf and travel.per_frame is not None
+        is_easy = self._most_wait_px == np.inf and self._flicker < _FLICKER and (travel.by_surface or self._pace > 0.2)
         most_frames = _LOOK_FRAMES if is_easy else _CLOSE_FRAMES
         if travel.steps >= most_frames or self._failures or not (travel.by_surface or may_guess):
             return True
-        every_px = min(_LOOK_EVERY * self.geometry.length, 0.6 * self._item_px, self._patience / 2)
+        every_px = min(_LOOK_EVERY * self.geometry.length, 0.6 * self._item_px, self._most_wait_px / 2)
         # A belt that seems to have stopped may be a video that stalls, or dirt on the lens.
         moved = max(self._pace * travel.steps, *map(abs, travel.likely))
         is_sure = travel.by_surface or len(self._boxes) >= _CROWD
@@ -158,14 +158,14 @@ class Tracker:
         for track in owners.values():
             if track.is_sudden and not track.is_done and self._is_real(track):
                 self._reunite(track)
-        crossings = [self._give_up(track) for track in self.tracks if self._is_due(track)]
+        crossings = [self._crossing_of(track) for track in self.tracks if self._is_due(track)]
         self.tracks = [track for track in self.tracks if self._is_alive(track)]
         return sorted(filter(self._is_on_line, crossings), key=lambda crossing: -crossing.beyond_px)
 
     def finish(self) -> list[Crossing]:
         """Those that have crossed, and still wait for a whole view. Then all is forgotten, but for the travel."""
         self._advance(np.array([self.since_look_px, 0]))
-        crossings = [self._give_up(track) for track in self.tracks if self._is_due(track, is_last_look=True)]
+        crossings = [self._crossing_of(track) for track in self.tracks if self._is_due(track, is_last_look=True)]
         self.tracks, self._boxes = [], np.empty((0, 4))
         self.offset = self._furthest = self._viewed = 0.0
         self._surface, self._items = Surface(self.geometry), []
@@ -322,9 +322,9 @@ class Tracker:
             return track.misses <= _BLINK and bool(is_leaving or is_last_look)
         # No whole view will come of what the frame cuts at its side.
         is_hopeless = is_leaving or track.misses > _BLINK or ("edge" in track.item.flags and box[0] > first)
-        return bool(track.views or is_hopeless or is_last_look or beyond >= self._patience)
+        return bool(track.views or is_hopeless or is_last_look or beyond >= self._most_wait_px)
 
-    def _give_up(self, track: ItemTrack) -> Crossing:
+    def _crossing_of(self, track: ItemTrack) -> Crossing:
         assert track.last_view is not None
         whole = [view for view in track.views if view is not track.last_view]
         if track.last_view.is_whole or not whole:

@@ -22,13 +22,8 @@ from foodgauge.report.page import number
 from foodgauge.vision.draw import label
 
 _LEAST_PX, _MOST_PX, _MOST_PENDING = 800, 1280, 10
-_AHEAD, _COUNTED, _UNMEASURED, _REJECT, _OLD = (
-    (0, 220, 255),
-    (60, 255, 60),
-    (255, 150, 0),
-    (255, 40, 40),
-    (170, 170, 170),
-)
+_AHEAD, _OLD = (0, 220, 255), (170, 170, 170)
+_COUNTED, _UNMEASURED, _REJECT = (60, 255, 60), (255, 150, 0), (255, 40, 40)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Track:
     def steps_at(self, times: Array) -> Array:
         """The step that each time falls in, or -1."""
         steps = np.searchsorted(self.time, times, side="left") - 1
-        steps[times == self.time[:1].sum()] = 0
+        steps[np.isin(times, self.time[:1])] = 0
         return np.where(np.append(self.is_joined, False)[np.minimum(steps, len(self.time) - 1)], steps, -1)
 
     def positions(self, times: Array) -> Array:

@@ -135,7 +135,7 @@ class RunWriter(Run):
     def __init__(self, path: Path, kind: str, resume: bool, overwrite: bool = False) -> None:
         run_path(path, resume, overwrite)
         self._is_closed = threading.Event()
-        self._mover: threading.Thread | None = None
+        self._checkpointer: threading.Thread | None = None
         busy = f"{path} is being written by a station that still runs. Stop that one first."
         with ExitStack() as stack:
             stack.enter_context(locked(path, Path(f"{path}-lock"), busy))
@@ -224,24 +224,24 @@ class RunWriter(Run):
         with self._explained("write"):
             self._db.commit()
 
-    def keep_whole(self) -> None:
+    def start_checkpoints(self) -> None:
         """Move what is committed from the -wal into the file itself: now, and then every second in a thread, since
         that waits for the disk. A copy of the file alone then shows that the run had no end, and lacks little.
         """
         with self._explained("write"):
             self._db.execute("PRAGMA wal_checkpoint(FULL)")
-        self._mover = threading.Thread(target=self._move_on, name="checkpoints", daemon=True)
-        self._mover.start()
+        self._checkpointer = threading.Thread(target=self._checkpoint_each_second, name="checkpoints", daemon=True)
+        self._checkpointer.start()
 
-    def _move_on(self) -> None:
+    def _checkpoint_each_second(self) -> None:
         with suppress(sqlite3.Error), closing(sqlite3.connect(self.path)) as db:
             while not self._is_closed.wait(1):
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
         self._is_closed.set()
-        if self._mover:
-            self._mover.join()
+        if self._checkpointer:
+            self._checkpointer.join()
         super().close()
         self._lock.close()
 

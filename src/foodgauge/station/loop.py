@@ -179,7 +179,7 @@ def recording(
         run.note(starts=[*run.facts.get("starts", []), start], stop_reason=None)
         run.add_event(now(), "start", "new" if run.is_new else "resumed", "")
         run.commit()
-        run.keep_whole()
+        run.start_checkpoints()
         try:
             yield run
         except InputError as error:
