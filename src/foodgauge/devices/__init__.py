@@ -1,4 +1,4 @@
 """Drivers behind small protocols: cameras, balances, thermometers, outputs, receivers and plant links.
 
-Other packages may import any public name of its modules.
+Other packages may import any public name of its modules. `cameras` and `plant` list their own.
 """

@@ -1,4 +1,4 @@
-"""Photos, sheets and recipes in; tables out.
+"""Photos, videos, sheets, logs and recipes in; tables and other outputs out.
 
 Other packages may import any public name of its modules.
 """

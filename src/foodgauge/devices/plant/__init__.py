@@ -1,4 +1,5 @@
 """The links over which results reach a plant.
 
-Other packages may import `Mqtt`, `ModbusServer` and `OpcUaServer`, their settings, and the names in `base`.
+Other packages may import `Mqtt`, `ModbusServer` and `OpcUaServer`, their settings, `MOST_COLUMNS`, and the names in
+`base`.
 """

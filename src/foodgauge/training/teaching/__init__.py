@@ -1,1 +1,4 @@
-"""From marked photos to a taught finder or parts model. Only `api` imports these modules."""
+"""From marked photos to a taught finder or parts model.
+
+Other packages may import from `lessons`, `finder`, `strokes`, `parts`, `picking` and `outlining`.
+"""
