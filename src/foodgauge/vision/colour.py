@@ -9,7 +9,8 @@ from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 from foodgauge.vision import masks
 
-_MOST_PIXELS = 20_000
+_MOST_PIXELS = 8000
+"""The mean of so many is good to about a tenth of a CIELAB unit."""
 _LEVELS = np.arange(256) / 255
 LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 """The light that each 8-bit sRGB level stands for (IEC 61966-2-1)."""
@@ -36,13 +37,12 @@ def pixels_of(picture: Array, item: Item, most: int = _MOST_PIXELS) -> Array:
     """An even sample of an item's pixels, without the rim, which is mixed with the background."""
     inside = masks.eroded(item.mask, 1)
     window = picture[item.box]
-    stride = max(1, int(math.sqrt(item.area_px / most)))
     # An odd stride does not lock on to a pattern that alternates from pixel to pixel.
-    stride -= 1 - stride % 2
+    stride = int(math.sqrt(item.area_px / most) / 2) | 1
     chosen = np.flatnonzero(inside[::stride, ::stride] > 0)
     if not chosen.size:
         stride, chosen = 1, np.flatnonzero(item.mask)
-    pixels: Array = window[::stride, ::stride].reshape(-1, 3).take(chosen, axis=0)
+    pixels: Array = window[::stride, ::stride].reshape(-1, 3).take(chosen[:: math.ceil(len(chosen) / most) | 1], axis=0)
     return pixels
 
 
@@ -62,5 +62,5 @@ def is_overexposed(picture: Array, item: Item, is_corrected: bool) -> bool:
 
 def chroma_of(picture: Array, item: Item) -> float:
     """The median distance of an item's pixels from grey, in CIELAB units."""
-    lab = to_lab(pixels_of(picture, item, 300))
+    lab = to_lab(pixels_of(picture, item, 1000))
     return masks.quantile(np.hypot(lab[:, 1], lab[:, 2]), 0.5)

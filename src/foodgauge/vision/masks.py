@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from foodgauge.core.item import Item
+from foodgauge.core.kept import kept
 from foodgauge.core.types import Array
 
 THIN = 0.25
@@ -142,8 +143,12 @@ def filled(item: Item) -> Item:
 def holes_filled(item: Item) -> Item:
     """The item with its holes filled, but for the gaps that feelers, legs or stalks enclose."""
     closed = filled(item)
-    if closed.area_px - item.area_px < 0.005 * item.area_px:
-        return closed
+    return closed if closed.area_px - item.area_px < 0.005 * item.area_px else _filled_but_for_gaps(item)
+
+
+@kept
+def _filled_but_for_gaps(item: Item) -> Item:
+    closed = filled(item)
     mask = padded(closed.mask)
     holes = [hole for hole in items_in(mask & ~padded(item.mask)) if hole.area_px > 0.002 * item.area_px]
     for hole in holes:
@@ -203,8 +208,12 @@ def depth_within(mask: Array) -> Array:
 def body(mask: Array, depths: Array, thin: float = THIN) -> Array:
     """The mask without its thin parts: all that a disc of `thin` times the greatest depth can cover."""
     radius = thin * cv2.minMaxLoc(depths)[1]
-    beyond_core = depth(~above(depths, radius))
-    return cv2.subtract(mask, above(beyond_core, radius + 0.75))
+    core, reach = above(depths, radius), math.ceil(radius) + 1
+    left, top, width, height = cv2.boundingRect(core)  # Long feelers may leave most of the mask far from it.
+    near = np.s_[max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach]
+    thick = np.zeros_like(mask)
+    thick[near] = cv2.subtract(mask[near], above(depth(~core[near]), radius + 0.75))
+    return thick
 
 
 def smoothed(outline: Array, sigma: float) -> Array:

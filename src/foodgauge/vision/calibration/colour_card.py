@@ -117,7 +117,7 @@ def card_outlines(picture: Array, blobs: list[Item]) -> list[Array]:
     areas = np.array([blob.area_px for blob in blobs])
     alike = [blob for blob in blobs if 0.6 < blob.area_px / masks.quantile(areas, 0.5) < 1.6]
     for group in [[blob] for blob in blobs] + ([alike] if len(alike) >= 8 else []):
-        if _has_many_hues(np.concatenate([pixels_of(picture, masks.filled(blob), 400) for blob in group])):
+        if _has_many_hues(np.concatenate([pixels_of(picture, masks.filled(blob), 1000) for blob in group])):
             window, corner = masks.around(picture, np.concatenate([blob.outline for blob in group]), 3)
             if card := find_card(window):
                 found.append(card.outline + corner)

@@ -36,7 +36,7 @@ _RIM_PX = 0.45
 _BODY_DEPTH_PX = 14
 """Thin parts are sought on a grid that is about this many points from the item's middle to its edge."""
 _POINTS, _SLICES = 48, 32
-_ANGLES = np.radians(np.arange(180))
+_ANGLES = np.radians(np.arange(360))
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
@@ -115,9 +115,9 @@ def measure_shapes(items: Sequence[Item]) -> list[dict[str, float]]:
 
 
 def _extents(points: Array) -> Array:
-    """The Feret diameter in each of `_DIRECTIONS`."""
-    along = points @ _DIRECTIONS
-    extents: Array = cv2.reduce(along, 0, cv2.REDUCE_MAX)[0] - cv2.reduce(along, 0, cv2.REDUCE_MIN)[0] + 2 * _RIM_PX
+    """The Feret diameter at each whole degree."""
+    reaches = (points @ _DIRECTIONS).max(axis=0)
+    extents: Array = reaches[:180] + reaches[180:] + 2 * _RIM_PX
     return extents
 
 

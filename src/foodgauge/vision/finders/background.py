@@ -17,6 +17,7 @@ _SAME_HUE = 0.1
 """Light and shade move the channels' shares of a colour by less than this."""
 _CORNERS_APART = 30
 """Corners are background where they agree, and the rest of the border is so many grey levels off."""
+_ROWS = 900
 _THIRDS = np.full((1, 3), 1 / 3, np.float32)
 
 
@@ -39,7 +40,8 @@ def estimate_background(picture: Array) -> tuple[Array, Array]:
     both = np.hstack([terms, colours])
     for _ in range(3):
         known = both.compress(seen, axis=0)
-        products = known[:, :-3].T @ known  # For a matrix times itself, BLAS would start threads that then spin.
+        # In one product BLAS would start threads, for which a busy computer waits a hundred times as long.
+        products = sum(part[:, :-3].T @ part for part in np.split(known, range(_ROWS, len(known), _ROWS)))
         surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
         misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
         tolerance = max(4 * quantile(misfit[seen], 0.5), _EXPLAINED)

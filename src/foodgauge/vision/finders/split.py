@@ -33,9 +33,9 @@ def hills(height: Array, inside: Array, waist: float) -> Array:
     places = np.flatnonzero(heights >= 0)
     # Each pixel points to its highest neighbour, and the pointers are followed to the tops.
     greatest, ways = cv2.dilate(padded, masks.square(1)), np.zeros(padded.shape, np.uint8)
-    for neighbour, (down, right) in reversed(list(enumerate(np.ndindex(3, 3)))):
+    for neighbour, (down, right) in enumerate(np.ndindex(3, 3)):
         around = padded[down : down + len(height), right : right + width - 2]
-        np.copyto(ways[1:-1, 1:-1], neighbour, where=around == greatest[1:-1, 1:-1])
+        np.maximum(ways[1:-1, 1:-1], (around == greatest[1:-1, 1:-1]) * np.uint8(neighbour), out=ways[1:-1, 1:-1])
     labels = np.zeros(padded.size, np.int32)
     labels[places] = np.arange(len(places))
     uphill = labels.take(places + np.add.outer([-width, 0, width], [-1, 0, 1]).take(ways.take(places)))
