@@ -83,21 +83,19 @@ def outlines(mask: Array, left: int = 0, top: int = 0) -> list[Array]:
 def items_in(mask: Array, left: int = 0, top: int = 0, least_px: float = 0) -> list[Item]:
     """One item for each connected part of a mask, holes kept, even where it lies in another's hole."""
     contours, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(left, top))
-    items = []
+    parents = links[0, :, 3].tolist() if contours else []
+    items, holes = [], dict[int, list[Array]]()
+    for contour, parent in zip(contours, parents, strict=True):
+        holes.setdefault(parent, []).append(contour)
     for index, contour in enumerate(contours):
-        if len(contour) ** 2 < 4 * least_px or links[0, index, 3] >= 0:
+        if len(contour) ** 2 < 4 * least_px or parents[index] >= 0:
             continue
         x, y, width, height = cv2.boundingRect(contour)
-        window = mask[y - top : y - top + height, x - left : x - left + width]
         if len(contours) == 1:
-            part = window.copy()
+            part = mask[y - top : y - top + height, x - left : x - left + width].copy()
         else:
             part = np.zeros((height, width), np.uint8)
-            cv2.drawContours(part, [contour], 0, 255, cv2.FILLED, offset=(-x, -y))
-            if links[0, index, 2] >= 0:
-                part &= window
-                labels = cv2.connectedComponents(part)[1]
-                part[labels != labels[contour[0, 0, 1] - y, contour[0, 0, 0] - x]] = 0
+            cv2.drawContours(part, [contour, *holes.get(index, ())], -1, 255, cv2.FILLED, offset=(-x, -y))
         area = cv2.countNonZero(part)
         if area >= least_px:
             items.append(Item(contour[:, 0], part, x, y, area))
@@ -246,8 +244,9 @@ def ellipse_misfit(outline: Array) -> float:
 def ellipse_radii(points: Array, centre: Sequence[float], axes: Sequence[float], degrees: float) -> Array:
     """How far out each point lies in an ellipse as OpenCV fits it: 0 at the centre, 1 on the rim."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    unit = (points - centre) @ np.array([[cos, -sin], [sin, cos]]) * 2 / axes
-    return np.asarray(np.hypot(*unit.T))
+    x, y = points[:, 0] - centre[0], points[:, 1] - centre[1]
+    along, across = (x * cos + y * sin) * (2 / axes[0]), (y * cos - x * sin) * (2 / axes[1])
+    return np.asarray(np.sqrt(along * along + across * across))
 
 
 def contains(outline: Array, point: tuple[float, float]) -> bool:

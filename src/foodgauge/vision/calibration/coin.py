@@ -26,6 +26,12 @@ _WEIGHTS = np.array([0.6, 1, 1], np.float32) ** 2
 """Of L*, a* and b* in an edge."""
 _RAYS = 72
 _DIRECTIONS = np.column_stack([f(np.arange(_RAYS) * 2 * np.pi / _RAYS) for f in (np.cos, np.sin)])
+_PADDED = np.pad(np.arange(_RAYS), 1, "reflect")
+_ALONG = np.linspace(-1, 1, 41, dtype=np.float32)
+_NEAR_PEAK = np.abs(np.subtract.outer(np.arange(len(_ALONG)), np.arange(len(_ALONG)))) <= 4
+_SLOPE = np.convolve(cv2.getGaussianKernel(9, 0).ravel(), [-0.5, 0, 0.5])
+_FAINTEST = 0.4
+"""The least slope of an edge, in 8-bit CIELAB from one point of a ray to the next."""
 
 
 @dataclass(frozen=True)
@@ -115,14 +121,10 @@ def _guesses(picture: Array, factor: int, least: float, most: float) -> list[Cir
 
 def _circles(picture: Array, guesses: list[Circle], least: float, most: float) -> list[Circle]:
     """The guesses, fitted to their edges as ellipses."""
-    circles: list[Circle] = []
-    for guess in guesses:
-        circle = _fitted(picture, guess)
-        for support in _PROMISING:
-            circle = _fitted(picture, circle) if circle and circle.support > support else None
-        if circle and least <= circle.diameter_px / 2 <= most:
-            circles.append(circle)
-    return circles
+    circles = _fitted(picture, guesses)
+    for support in _PROMISING:
+        circles = _fitted(picture, [circle for circle in circles if circle.support > support])
+    return [circle for circle in circles if least <= circle.diameter_px / 2 <= most]
 
 
 def _distinct(circles: list[Circle]) -> list[Circle]:
@@ -134,36 +136,48 @@ def _distinct(circles: list[Circle]) -> list[Circle]:
     return distinct
 
 
-def _fitted(picture: Array, guess: Circle) -> Circle | None:
-    """The ellipse through the strongest change of colour on each ray across the guess's rim."""
-    radius = guess.diameter_px / 2
-    rim = guess.outline()
-    reach = max(3.0, 0.15 * radius if radius < 0.2 * min(picture.shape[:2]) else 0.05 * radius)
-    offsets = np.linspace(-reach, reach, 41)
-    outward = (rim - guess.centre) / np.hypot(*(rim - guess.centre).T)[:, None]
-    in_view = ((rim >= reach * np.abs(outward)) & (rim + reach * np.abs(outward) + 1 <= picture.shape[1::-1])).all(1)
-    if in_view.mean() < 0.4:
-        return None
-    x, y = (rim.T[..., None] + outward.T[..., None] * offsets).astype(np.float32)
-    rays = cv2.remap(picture, x, y, cv2.INTER_LINEAR)
-    rays = cv2.GaussianBlur(cv2.cvtColor(rays, cv2.COLOR_RGB2LAB).astype(np.float32), (9, 3), 0)
-    slopes = cv2.Sobel(rays, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-    change = np.sqrt(cv2.transform(slopes * slopes, _WEIGHTS[None]))[in_view]
-    peaks = change.argmax(axis=1)
-    weights = change**2 * (np.abs(np.arange(len(offsets)) - peaks[:, None]) <= 4)
-    across = weights @ offsets / (weights.sum(axis=1) + 1e-9)
-    points = (rim[in_view] + across[:, None] * outward[in_view]).astype(np.float32)
-    is_edge = change.max(axis=1) > 0.4
+def _fitted(picture: Array, guesses: list[Circle]) -> list[Circle]:
+    """For each guess that has one, the ellipse through the strongest change of colour on each ray across its rim."""
+    if not guesses:
+        return []
+    radii = np.array([guess.diameter_px / 2 for guess in guesses])
+    reaches = np.maximum(3.0, np.where(radii < 0.2 * min(picture.shape[:2]), 0.15, 0.05) * radii)
+    # The axes are x and y, the guesses, and their rays.
+    rims = np.array([guess.outline() for guess in guesses]).transpose(2, 0, 1).copy()
+    outward = rims - np.array([guess.centre for guess in guesses]).T[..., None]
+    outward = (outward * reaches[:, None] / np.hypot(*outward)).astype(np.float32)
+    size = np.reshape(picture.shape[1::-1], (2, 1, 1))
+    in_view = ((rims >= np.abs(outward)) & (rims + np.abs(outward) + 1 <= size)).all(axis=0)
+
+    # Each guess has a spare ray at either end, so that the blur does not mix it with the next.
+    x, y = (rims[..., None] + outward[..., None] * _ALONG)[:, :, _PADDED].reshape(2, -1, len(_ALONG))
+    rays = cv2.cvtColor(cv2.remap(picture, x, y, cv2.INTER_LINEAR), cv2.COLOR_RGB2LAB)
+    slopes = cv2.sepFilter2D(rays, cv2.CV_32F, _SLOPE, cv2.getGaussianKernel(3, 0))
+    squares = cv2.transform(slopes * slopes, _WEIGHTS[None]).reshape(len(guesses), -1, len(_ALONG))[:, 1:-1]
+    peaks = squares.argmax(axis=2)
+    weights = squares * _NEAR_PEAK[peaks]
+    points = (rims + outward * (weights @ _ALONG) / (weights.sum(axis=2) + np.float32(1e-9))).transpose(1, 2, 0)
+    is_edge = np.take_along_axis(squares, peaks[..., None], 2)[..., 0] > _FAINTEST**2
+    circles = (
+        _ellipse(points[index, seen], is_edge[index, seen], radii[index], reaches[index])
+        for index, seen in enumerate(in_view)
+        if np.count_nonzero(seen) >= 0.4 * _RAYS
+    )
+    return list(filter(None, circles))
+
+
+def _ellipse(points: Array, is_edge: Array, radius: float, reach: float) -> Circle | None:
+    """Points that lie off it are left out, ever more strictly. They were sought within `reach` of a guess's rim."""
     on_rim = is_edge
     for tolerance in (0.1, 0.05, 0.03):
-        if on_rim.sum() < 12:
+        if np.count_nonzero(on_rim) < 12:
             return None
         centre, axes, degrees = cv2.fitEllipseDirect(points[on_rim])
         if not 0.8 * max(axes) < min(axes) < 3 * radius:
             return None
         misses = np.abs(masks.ellipse_radii(points, centre, axes, degrees) - 1)
         on_rim = is_edge & (misses < max(tolerance * reach / (0.15 * radius), 0.8 / radius))
-    return Circle((centre[0], centre[1]), (axes[0], axes[1]), degrees, float(on_rim.mean()))
+    return Circle((centre[0], centre[1]), (axes[0], axes[1]), degrees, np.count_nonzero(on_rim) / len(on_rim))
 
 
 def _is_same(first: Circle, second: Circle) -> bool:

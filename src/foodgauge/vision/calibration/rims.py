@@ -35,11 +35,14 @@ def likely_rims(picture: Array, least_px: float, most_px: float, count: int) -> 
         cell = max(radius / _CELLS, 1.0)
         columns, rows = (math.ceil((side + 2 * radius) / cell) + 1 for side in (width, height))
         x, y = ((points + radius * (normals + 1)) / cell).astype(np.int32)
-        votes = np.bincount(y * columns + x, minlength=rows * columns).reshape(rows, columns).astype(np.float32)
-        shares = cv2.blur(votes, (3, 3)) * (9 / (2 * math.pi * radius))
-        # What edges in all directions give by chance is taken off.
-        shares -= cv2.blur(shares, (11, 11))
-        peaks = np.flatnonzero((shares > _LEAST_SHARE) & (shares == cv2.dilate(shares, masks.square(2))))
+        votes = np.zeros((rows, columns), np.float32)
+        np.add.at(votes.ravel(), y * columns + x, np.float32(9 / (2 * math.pi * radius)))
+        shares = cv2.blur(votes, (3, 3))
+        shares -= cv2.blur(shares, (11, 11))  # What edges in all directions give by chance is taken off.
+        peaks = np.flatnonzero(shares > _LEAST_SHARE)
+        if not len(peaks):
+            continue
+        peaks = peaks[shares.take(peaks) == cv2.dilate(shares, masks.square(2)).take(peaks)]
         y, x = (np.array(np.divmod(peaks, columns)) + 0.5) * cell - radius
         rims.append(np.column_stack([x, y, np.full(len(x), radius), shares.take(peaks)]))
     found, chosen = np.concatenate(rims), list[list[float]]()
