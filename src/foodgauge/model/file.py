@@ -1,7 +1,8 @@
 """Open a model file and run its graph."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from foodgauge.model.card import FORMAT, Card
 INPUT, CROPS, VIEWS = "features", "crops", "views"
 NUMBERS = ("prediction", "low", "high")
 PROBABILITIES, ANOMALY, MAPS, NOVELTY, LAYER = "probabilities", "anomaly_score", "maps", "novelty", "layer"
+_SMALL_BYTES = 20 * 10**6
+"""The layers of a smaller network are done before a second thread wakes, so each core takes crops of its own."""
 
 
 def output_names(card: Card) -> list[str]:
@@ -30,7 +33,8 @@ class ModelFile:
 
     def __init__(self, data: bytes, name: str) -> None:
         self.data, self.name = data, name
-        self._session, settings = open_graph(data, name, "model", FORMAT, cv2.getNumThreads())
+        self._is_small = len(data) < _SMALL_BYTES
+        self._session, settings = open_graph(data, name, "model", FORMAT, 1 if self._is_small else cv2.getNumThreads())
         try:
             self.card = Card.model_validate(settings)
         except ValidationError:
@@ -61,8 +65,13 @@ class ModelFile:
         if CROPS in taken and VIEWS not in taken and not is_on_gpu(self._session):
             # The feature maps of one crop fit in a processor's cache, which can halve the time.
             feeds = [{name: rows[[i]] for name, rows in taken.items()} for i in range(len(taken[CROPS]))] or feeds
-        outputs = zip(*(self._session.run(None, feed) for feed in feeds), strict=True)
-        return dict(zip(self._outputs, map(np.concatenate, outputs), strict=True))
+        run = partial(self._session.run, None)
+        if self._is_small and len(feeds) > 1:
+            with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+                answers = list(pool.map(run, feeds))
+        else:
+            answers = list(map(run, feeds))
+        return dict(zip(self._outputs, map(np.concatenate, zip(*answers, strict=True)), strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self.data, self.name)

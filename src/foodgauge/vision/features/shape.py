@@ -158,7 +158,7 @@ def _body(item: Item, line: Array, grid: _Grid) -> _Body:
     inside = masks.above(grid.depths, 0)
     body = masks.body(inside, grid.depths / grid.step if grid.step > 1 else grid.depths)
     area = item.area_px * cv2.countNonZero(body) / cv2.countNonZero(inside)
-    x, y = (line - np.array([item.left - 1, item.top - 1], np.float32)).T.astype(np.int32) // grid.step
+    x, y = (line - np.array([item.left - 1, item.top - 1], np.float32)).T.astype(np.intp) // grid.step
     on_body = cv2.dilate(body, masks.square(1))[y, x]
     if not on_body.all() or area < 0.9 * cv2.contourArea(line):
         line = line[on_body > 0]

@@ -76,7 +76,7 @@ def creases(item: Item) -> Creases:
 
 def creases_in(outline: Array, radius_px: float) -> Creases:
     """Those of an item's outline, or of a hole's as OpenCV traces it."""
-    line = masks.smoothed(outline, 1.0) @ np.array([1, 1j])
+    line = masks.smoothed(outline, 1.0).astype(float).view(complex)[:, 0]
     step = min(max(4, round(0.4 * radius_px)), len(line) // 5 + 1)
     ring = np.concatenate([line[-step:], line, line[:step]])
     openings = 180 - np.angle((ring[2 * step :] - line) * (line - ring[: -2 * step]).conj(), deg=True)

@@ -28,6 +28,8 @@ _MOST_APART = 0.6
 """Parts of a picture are looked at one by one, unless together they have this share of it."""
 _MOST_KEPT_PX = 600_000
 """After a larger look, the network gives its memory back. Asking for it again doubles the time of a look."""
+_THREADS_FROM_PX = 100_000
+"""A smaller look is quicker on one thread."""
 _CONTRAST, _MOST_GAIN = 100, 4
 """A picture that spans fewer grey levels is stretched to so many, but no further than its noise allows."""
 _FEW, _MANY = 0.03, 0.3
@@ -159,9 +161,10 @@ def _maps_of(picture: Array) -> Maps:
     options = RunOptions()
     if picture[..., 0].size > _MOST_KEPT_PX:
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    return Maps(*_network().run(None, {"picture": picture.transpose(2, 0, 1)[None].astype(np.float32)}, options)[0][0])
+    network = _network(cv2.getNumThreads() if picture[..., 0].size > _THREADS_FROM_PX else 1)
+    return Maps(*network.run(None, {"picture": picture.transpose(2, 0, 1)[None].astype(np.float32)}, options)[0][0])
 
 
 @cache
-def _network() -> Any:
-    return session_of(Path(__file__).with_suffix(".onnx").read_bytes(), cv2.getNumThreads(), has_many_sizes=True)
+def _network(threads: int) -> Any:
+    return session_of(Path(__file__).with_suffix(".onnx").read_bytes(), threads, has_many_sizes=True)

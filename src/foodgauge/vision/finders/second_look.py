@@ -49,6 +49,8 @@ def second_look(
             chosen = [blob for blob in blobs if blob in unclear or any(_is_creased(picture, p) for p in cut(blob))]
             in_doubt = set(chosen)
             clear = [part for blob in blobs if blob not in in_doubt for part in cut(blob)]
+            if not chosen and not left_out:
+                return None
             radii = [masks.radius_px(item) for item in clear if not masks.touches_frame(item, picture)]
             radius_px = statistics.median(radii or [0])
             wanted = chosen + [lump for blob in left_out if radii for lump in _lumps(blob, radius_px)]
