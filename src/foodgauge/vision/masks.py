@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ from foodgauge.core.types import Array
 
 THIN = 0.25
 """A part is thin where it is narrower than this share of the item's greatest thickness."""
+GRID_DEPTH = 14
+"""Thin parts are sought on a grid that is about this many points from the item's middle to its edge."""
 
 
 @cache
@@ -201,6 +204,22 @@ def depth(mask: Array) -> Array:
 def depth_within(mask: Array) -> Array:
     """`depth` of a mask that may reach its border, as an item's does."""
     return depth(padded(mask))[1:-1, 1:-1]
+
+
+class DepthGrid(NamedTuple):
+    """The distance to an item's edge, at every `step`th pixel of its padded mask."""
+
+    depths: Array
+    step: int
+    deepest: float
+
+
+@kept
+def depth_grid(item: Item) -> DepthGrid:
+    depths = depth(padded(item.mask))
+    deepest = cv2.minMaxLoc(depths)[1]
+    step = max(1, int(deepest / GRID_DEPTH))
+    return DepthGrid(depths[::step, ::step].copy(), step, deepest)
 
 
 def body(mask: Array, depths: Array, thin: float = THIN) -> Array:

@@ -52,7 +52,7 @@ def levelled(item: Item, scale: Scale, calibration: Calibration) -> tuple[Item, 
     if level is None or calibration.camera_height_mm is None:
         return level
     item, mm_per_px = level
-    width_px = 2 * float(masks.depth_within(item.mask).max()) - 1
+    width_px = 2 * masks.depth_grid(item).deepest - 1
     return item, mm_per_px * nearness(calibration.camera_height_mm, calibration.outline_height_mm, width_px * mm_per_px)
 
 

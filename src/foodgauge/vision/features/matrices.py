@@ -29,11 +29,11 @@ def matrices(
     """
     # Outside the mask and around the picture lies one more level, which ends every run and is then dropped.
     reach = max(distances)
-    framed = np.empty((mask.shape[0] + 2 * reach, mask.shape[1] + 2 * reach), np.uint16)
+    framed = np.empty((mask.shape[0] + 2 * reach, mask.shape[1] + 2 * reach), np.min_scalar_type(count))
     framed[:reach] = framed[-reach:] = framed[:, :reach] = framed[:, -reach:] = count
     _quantise(np.ascontiguousarray(grey), np.ascontiguousarray(mask), count, framed, reach)
     pairs = np.zeros((len(directions), len(distances), count + 1, count + 1), np.int64)
-    runs = np.zeros((len(directions), count + 1, max(mask.shape) + 1), np.int64)
+    runs = np.zeros((len(directions), count + 1, max(mask.shape) + 1), np.int32)
 
     def fill(indices: range) -> None:
         for index in indices:

@@ -33,8 +33,6 @@ RATIOS = ("eccentricity", "circularity", "solidity")
 
 _RIM_PX = 0.45
 """How far the true edge lies beyond the centres of the boundary pixels, on average."""
-_BODY_DEPTH_PX = 14
-"""Thin parts are sought on a grid that is about this many points from the item's middle to its edge."""
 _POINTS, _SLICES = 48, 32
 _ANGLES = np.radians(np.arange(360))
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
@@ -85,7 +83,7 @@ def measure_shapes(items: Sequence[Item]) -> list[dict[str, float]]:
     hulls = [cv2.convexHull(line)[:, 0] for line in lines]
     hull_areas = [cv2.contourArea(hull) + _RIM_PX * (cv2.arcLength(hull, True) + math.pi * _RIM_PX) for hull in hulls]
     extents = np.array([_extents(hull) for hull in hulls])
-    grids = [_depth_grid(item) for item in items]
+    grids = [masks.depth_grid(item) for item in items]
     bodies = [_body(*parts) for parts in zip(items, lines, grids, strict=True)]
     boxes, slices = _boxes(extents), _slices([body.line for body in bodies])
     longest, narrowest = extents.max(axis=1).tolist(), extents.min(axis=1).tolist()
@@ -129,14 +127,6 @@ def _boxes(extents: Array) -> Array:
     return np.sort(sides[np.arange(len(best)), :, best])[:, ::-1]
 
 
-class _Grid(NamedTuple):
-    """The distance to an item's edge, at every `step`th pixel of its padded mask."""
-
-    depths: Array
-    step: int
-    deepest: float
-
-
 class _Body(NamedTuple):
     """An item without its thin parts."""
 
@@ -146,14 +136,7 @@ class _Body(NamedTuple):
     volume: float
 
 
-def _depth_grid(item: Item) -> _Grid:
-    depths = masks.depth(masks.padded(item.mask))
-    deepest = cv2.minMaxLoc(depths)[1]
-    step = max(1, int(deepest / _BODY_DEPTH_PX))
-    return _Grid(depths[::step, ::step].copy(), step, deepest)
-
-
-def _body(item: Item, line: Array, grid: _Grid) -> _Body:
+def _body(item: Item, line: Array, grid: masks.DepthGrid) -> _Body:
     """`line` is the whole item's smoothed outline."""
     inside = masks.above(grid.depths, 0)
     body = masks.body(inside, grid.depths / grid.step if grid.step > 1 else grid.depths)

@@ -71,13 +71,15 @@ def is_cut_off(picture: Array, item: Item) -> bool:
     """A feeler or a stalk may leave the frame: only the body counts."""
     if not masks.touches_frame(item, picture):
         return False
-    mask = masks.padded(item.mask)
+    step = max(1, int(masks.radius_px(item) / masks.GRID_DEPTH))
+    mask = masks.padded(item.mask[::step, ::step])
     depths = masks.depth(mask)
-    feeler_px = int(0.1 * depths.max())
-    body = cv2.dilate(masks.body(mask, depths), masks.square(feeler_px + 1))[1:-1, 1:-1]
+    feeler_px = int(0.1 * step * depths.max())
+    body = cv2.dilate(masks.body(mask, depths), masks.square(feeler_px // step + 1))[1:-1, 1:-1]
     (x, y), (height, width) = item.outline.T, picture.shape[:2]
     on_frame = (x == 0) | (y == 0) | (x == width - 1) | (y == height - 1)
-    return bool(np.count_nonzero(body[y[on_frame] - item.top, x[on_frame] - item.left]) > feeler_px)
+    on_body = body[(y[on_frame] - item.top) // step, (x[on_frame] - item.left) // step]
+    return bool(np.count_nonzero(on_body) > feeler_px)
 
 
 def reading_order(items: list[Item]) -> list[Item]:
