@@ -19,7 +19,6 @@ from foodgauge.line.picture import marked_up
 from foodgauge.line.rig import LineRig
 from foodgauge.line.settings import LineStation
 from foodgauge.line.views import FrameScenes
-from foodgauge.model.predict import is_other_resolution
 from foodgauge.station.file import is_dryer
 
 _LOOK_S, _TRIGGER_S, _MOST_FRAMES = 2.0, 15.0, 300
@@ -90,19 +89,12 @@ def _of_line(rig: LineRig) -> Array | None:
 
 
 def _check_frame_size(rig: LineRig, width: int, height: int) -> None:
-    """At another size the line would measure nothing. A model that learnt from crops knows no frame size."""
-    for file in rig.inspector.files:
-        card = file.card
-        if (
-            not card.recipe.whole_frame
-            and len(card.photos.sizes_px) <= 3
-            and is_other_resolution(card, (width, height))
-        ):
-            sizes = listing("{}x{}".format(*size) for size in card.photos.sizes_px)
-            rig.failed[f"model {card.model_id}"] = (
-                f"The frames are {width}x{height}, but {file.name} was trained on photos of {sizes}."
-                " Set the camera to that size, or train the model again."
-            )
+    for file in rig.inspector.trained_on_other_size((width, height)):
+        sizes = listing("{}x{}".format(*size) for size in file.card.photos.sizes_px)
+        rig.failed[f"model {file.card.model_id}"] = (
+            f"The frames are {width}x{height}, but {file.name} was trained on photos of {sizes}."
+            " Set the camera to that size, or train the model again."
+        )
 
 
 def _of_dryer(rig: DryerRig) -> Array | None:

@@ -12,7 +12,7 @@ from foodgauge.files import tables
 from foodgauge.files.atomic import write_text
 from foodgauge.files.outputs import claim, write_picture
 from foodgauge.line import export as line
-from foodgauge.line.contact_sheet import contact_sheet, kept_crops
+from foodgauge.line.contact_sheet import contact_sheet
 from foodgauge.line.report import map_picture, shift_page
 from foodgauge.runs.store import Run
 
@@ -87,7 +87,7 @@ def _write_line(path: Path, run: Run, table: str | None) -> None:
         write_text(path, json.dumps(line.geojson(run, table == "items")))
     elif path.suffix.lower() == ".png" and table != "items" and (mapped := line.run_map(run)):
         write_picture(path, map_picture(mapped, "png"), "export")
-    elif path.suffix.lower() == ".png" and table != "items" and not kept_crops(run):
+    elif path.suffix.lower() == ".png" and table != "items" and not run.picture_count:
         raise InputError(
             f"{run.path} has no yield map, which needs swath_m under [gps] in the station, and no crops for a contact"
             " sheet, which need a section [crops]."

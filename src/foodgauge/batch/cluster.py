@@ -15,8 +15,8 @@ from typing import Any
 import cv2
 
 from foodgauge.core.errors import WorkerError
+from foodgauge.core.extras import library
 from foodgauge.core.version import __version__
-from foodgauge.devices.needs import library
 
 log = logging.getLogger(__name__)
 

@@ -178,7 +178,11 @@ def _noted(batch: Batch, plan: Plan, options: BatchOptions) -> Generator[tuple[J
         named = listing((f"{width}x{height}" for width, height in sorted(sizes)), 4)
         batch.assume(f"The one scale holds for photos of {named}, as for crops. If not, give a column mm_per_px.")
     if specks:
-        log.info("Left out as dust, glare or marks: %s. A recipe's min_area_px keeps small ones.", f"{specks:,}")
+        log.info(
+            "Left out as dust, glare or marks: %s. Most photos have such specks. If they are small pieces of food, set"
+            " min_area_px in a recipe.",
+            f"{specks:,}",
+        )
 
 
 def _tell_flags(cells: Counter[Cell]) -> None:
@@ -190,6 +194,11 @@ def _tell_flags(cells: Counter[Cell]) -> None:
     log.info("%s%s.", counted(cells.total(), "row"), f"; flagged: {flagged}" if flagged else ", none flagged")
     if tally["not_plain"]:
         log.warning("not_plain: %s", flags.MEANINGS["not_plain"])
+    if 2 * tally["doubtful"] > cells.total():
+        log.warning(
+            "Most rows are doubtful. Look at the outlines with --overlays. If each photo shows one surface, and no"
+            " separate items, give --whole-frame. Otherwise teach a finder with `foodgauge teach items`."
+        )
 
 
 def prediction_plan(model: ModelFile, inputs: Sources, options: BatchOptions, **needs: Any) -> tuple[Batch, Plan]:

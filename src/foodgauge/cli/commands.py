@@ -340,7 +340,7 @@ def serve(
     browser: Annotated[bool, Option(help="Whether to open a browser window.")] = True,
 ) -> None:
     """Open the app, which does all of this in a web browser."""
-    from foodgauge.devices.needs import library
+    from foodgauge.core.extras import library
 
     library("foodgauge.web.server", "web", "The app").serve(
         station, model, host, port, folder, scheduler, browser and sys.stdout.isatty()

@@ -2,7 +2,20 @@
 
 import sys
 import tomllib
+from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+from foodgauge.core.errors import InputError
+
+
+def library(module: str, extra: str, user: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{user} needs the extra `{extra}`. In foodgauge's folder, run: {install_command(extra)}"
+        ) from None
 
 
 def install_command(extra: str) -> str:

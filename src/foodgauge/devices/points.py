@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 
 from foodgauge.core.clock import now, stamp
 from foodgauge.core.errors import DeviceError
+from foodgauge.core.extras import library
 from foodgauge.core.settings import AnyCase, Settings
-from foodgauge.devices.needs import library
 
 Address = Annotated[int, Field(ge=0, le=65535, strict=True)]
 _TIMEOUT_S = 0.25

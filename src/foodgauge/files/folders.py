@@ -1,5 +1,6 @@
 """List the photos of a folder, and find the photo that a sheet's cell means."""
 
+import logging
 import os
 import unicodedata
 from collections import defaultdict
@@ -10,6 +11,8 @@ from pathlib import Path, PureWindowsPath
 from foodgauge.core.errors import InputError, listing
 from foodgauge.files.names import natural_order
 from foodgauge.files.photos import SUFFIXES
+
+log = logging.getLogger(__name__)
 
 OVERLAY = ".overlay.jpg"
 """The ending of the pictures that we draw, which are never taken for photos."""
@@ -24,11 +27,18 @@ def is_photo(name: str, suffixes: tuple[str, ...] = SUFFIXES) -> bool:
 
 def photos_in(folder: Path, depth: int = 100, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
     """The photos in a folder and below it, with `img2` before `img10`. Hidden files and junk are skipped."""
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, onerror=_tell_unreadable):
         below = len(Path(parent).relative_to(folder).parts) < depth
         folders[:] = sorted((name for name in folders if below and not name.startswith((".", "__"))), key=natural_order)
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            log.warning("The folder %s is a link, and was left out. To use its photos, give it by its name.", link)
         photos = sorted((name for name in names if is_photo(name, suffixes)), key=natural_order)
         yield from (Path(parent, name) for name in photos)
+
+
+def _tell_unreadable(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        log.warning("The folder %s was left out, since you have no permission to read it.", error.filename)
 
 
 def _fold(name: str) -> str:

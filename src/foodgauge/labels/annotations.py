@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from foodgauge.core.errors import InputError
+from foodgauge.core.extras import library
 from foodgauge.core.types import Array
-from foodgauge.devices.needs import library
 from foodgauge.files import grids
 from foodgauge.files.names import natural_order
 from foodgauge.labels.marks import Mark, MarkedPhoto, MarkedPhotos, add_sheet_of_items, mark_of

@@ -15,13 +15,9 @@ MOST_TILES = 10_000
 _HEAD_PX, _GAP_PX = 44, 4
 
 
-def kept_crops(run: Run) -> int:
-    return run.picture_count
-
-
 def contact_sheet(run: Run) -> Array:
     """The latest `MOST_TILES`, in the order of their ids. The heading says how many of the counted items that is."""
-    kept = kept_crops(run)
+    kept = run.picture_count
     if not (count := min(kept, MOST_TILES)):
         remedy = "Add a section [crops] to the station, and run it again." if run.count else "It counted no item."
         raise InputError(f"{run.path} holds no crops. {remedy}")

@@ -17,7 +17,6 @@ from foodgauge.line.tally import Tally
 from foodgauge.line.tracking import Tracker
 from foodgauge.line.video_out import Shown, VideoOut
 from foodgauge.line.views import Crossing, FrameScenes, snapshot
-from foodgauge.model.predict import is_other_resolution
 from foodgauge.runs.store import RunWriter
 from foodgauge.vision import crop
 from foodgauge.vision.calibration.lens import undistorted
@@ -135,11 +134,8 @@ class Conveyor:
         video.add(picture, self._number, self.geometry, shown)
 
     def _warn_of_resolution(self, frame: Frame) -> None:
-        """A model that learnt from crops knows no frame size."""
         size = frame.picture.shape[1], frame.picture.shape[0]
-        of_items = [file for file in self._inspector.files if not file.card.recipe.whole_frame]
-        of_frames = [file for file in of_items if len(file.card.photos.sizes_px) <= 3]
-        others = [file.name for file in of_frames if is_other_resolution(file.card, size)]
+        others = [file.name for file in self._inspector.trained_on_other_size(size)]
         text = "The frames are {}x{}, and {} was trained on another size.".format(*size, " and ".join(others))
         self._health.set_if(bool(others), "frame_size", f"{text} Set the camera back, or train it again.")
 

@@ -41,8 +41,8 @@ def station_from(video: Path, taught: Mapping[str, Path], models: Sequence[Path]
     if inspector.finds_by_default and (palette := choose_palette(video, seen, station)):
         station = station.model_copy(update={"palette": palette})
         assumptions.append(
-            "The belt is not plain, so food is whatever has colours that come and go while the belt's repeat. That is"
-            " good for a count. For sizes and masses, teach a finder."
+            "The belt is not plain, so the food was found by its colours, which differ from the belt's. That is"
+            " good enough for a count. For sizes and masses, teach a finder."
         )
     return VideoStation(station, seen, assumptions)
 

@@ -23,7 +23,7 @@ from foodgauge.line.settings import LineStation
 from foodgauge.line.views import View, centring_weights
 from foodgauge.model.card import Card, Photos
 from foodgauge.model.file import ModelFile
-from foodgauge.model.predict import prediction_from_views
+from foodgauge.model.predict import is_other_resolution, prediction_from_views
 from foodgauge.vision import crop, masks, pipeline
 from foodgauge.vision.features import needs_scale, parts
 from foodgauge.vision.pipeline import Scene
@@ -236,6 +236,12 @@ class Inspector:
         is_taken = card.target in (*OUTCOME, "frame", "views", *pipeline.columns(self.recipe, True))
         columns = {name: f"model_{name}" if is_taken else name for name in card.output_columns}
         return _StationModel(file, recipe, columns)
+
+    def trained_on_other_size(self, frame_px: tuple[int, int]) -> list[ModelFile]:
+        """Its models that would measure nothing in such frames. One that learnt from crops knows no frame size."""
+        of_items = [file for file in self.files if not file.card.recipe.whole_frame]
+        of_frames = [file for file in of_items if len(file.card.photos.sizes_px) <= 3]
+        return [file for file in of_frames if is_other_resolution(file.card, frame_px)]
 
     def judge(self, views: Sequence[View], more_flags: str = "") -> Row:
         """An item is `unmeasured` without a whole view, without an answer from every model, or when it is in doubt."""

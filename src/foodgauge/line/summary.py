@@ -49,7 +49,7 @@ class LineSummary:
         text = "Simulated: " if self.simulated else ""
         text += f"{counted(self.items, 'item')}{mass} in {duration(self.seconds)}{rate}. Rejected: {self.rejected:,}."
         if self.unmeasured:
-            text += f" {self.unmeasured:,} could not be measured{', and add no mass' if mass else ''}."
+            text += f" Of all items, {self.unmeasured:,} could not be measured{', and add no mass' if mass else ''}."
         if self.uncertain:
             text += f" The count is in doubt by {self.uncertain:,}, found unsurely or lost before the line."
         if self.more_in_clumps:

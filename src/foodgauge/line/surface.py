@@ -74,8 +74,8 @@ class Surface:
                 grey, to_window, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=-1e6
             )
         lines = window[::factor] if geometry.axes[0, 0] else cv2.transpose(window[:, ::factor])
-        values = cv2.boxFilter(cv2.cvtColor(lines, cv2.COLOR_RGB2GRAY), cv2.CV_32F, (factor + 1, 5))
-        return values[::4, :: factor * round(geometry.axes[0].sum())].copy()
+        values = cv2.boxFilter(cv2.cvtColor(lines, cv2.COLOR_RGB2GRAY), cv2.CV_16U, (factor + 1, 5), normalize=False)
+        return values[::4, :: factor * round(geometry.axes[0].sum())] / np.float32(5 * (factor + 1))
 
     def _peak(self, spectrum: Array, key: Array, expected: float | None) -> float | None:
         """A belt with a regular pattern matches at several shifts. Then the one nearest the `expected` is taken."""

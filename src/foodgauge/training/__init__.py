@@ -1,4 +1,5 @@
 """From labelled photos and sheets to a training set, a validated model with its card, and a report.
 
-Only `api` imports it. `networks`, `anomaly` and `network_studies` load torch, so it imports those when they are needed.
+`api` imports it, and `web` imports `teaching.picking` and `teaching.outlining`. `networks`, `anomaly` and
+`network_studies` load torch, so they are imported when they are needed.
 """

@@ -13,9 +13,9 @@ import numpy as np
 
 from foodgauge.core.clock import now
 from foodgauge.core.errors import DeviceError, InputError, listing
+from foodgauge.core.extras import library
 from foodgauge.core.types import Array, Row
 from foodgauge.devices.cameras.base import WAIT_S, Camera, CameraSettings, Frame, check_taken
-from foodgauge.devices.needs import library
 
 # GenICam names a mosaic by its first two pixels. OpenCV's two-letter names mean others, and would swap red and blue.
 _FORMATS = {

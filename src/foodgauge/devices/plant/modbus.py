@@ -6,7 +6,7 @@ import socket
 import struct
 import sys
 
-from foodgauge.devices.needs import library
+from foodgauge.core.extras import library
 from foodgauge.devices.plant.base import Feed, number_in
 from foodgauge.devices.plant.served import PlantServer, ServerSettings
 

@@ -12,8 +12,9 @@ from pydantic import Field
 
 from foodgauge.core.clock import now, stamp
 from foodgauge.core.errors import DeviceError
+from foodgauge.core.extras import library
 from foodgauge.core.settings import Settings
-from foodgauge.devices.needs import library, password
+from foodgauge.devices.needs import password
 from foodgauge.devices.plant.base import Feed, Status
 from foodgauge.devices.points import host_and_port
 from foodgauge.devices.worker import Worker

@@ -5,7 +5,7 @@ import json
 import logging
 from typing import Any
 
-from foodgauge.devices.needs import library
+from foodgauge.core.extras import library
 from foodgauge.devices.plant.base import Feed, number_in
 from foodgauge.devices.plant.served import PlantServer, ServerSettings
 

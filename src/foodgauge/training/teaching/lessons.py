@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from foodgauge.core.errors import InputError, counted, listing
+from foodgauge.core.extras import library
 from foodgauge.core.item import Item
 from foodgauge.core.recipe import Recipe
 from foodgauge.core.types import Array, Progress
-from foodgauge.devices.needs import library
 from foodgauge.files.names import folded
 from foodgauge.labels.marks import NOT_FOOD, Mark, MarkedPhoto, innermost, two_on_one
 from foodgauge.training.teaching.draft import Draft, Lessons

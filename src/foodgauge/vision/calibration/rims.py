@@ -37,7 +37,7 @@ def likely_rims(picture: Array, least_px: float, most_px: float, count: int) -> 
         x, y = ((points + radius * (normals + 1)) / cell).astype(np.int32)
         votes = np.zeros((rows, columns), np.float32)
         np.add.at(votes.ravel(), y * columns + x, np.float32(9 / (2 * math.pi * radius)))
-        shares = cv2.blur(votes, (3, 3))
+        shares: Array = cv2.blur(votes, (3, 3))
         shares -= cv2.blur(shares, (11, 11))  # What edges in all directions give by chance is taken off.
         peaks = np.flatnonzero(shares > _LEAST_SHARE)
         if not len(peaks):

@@ -41,7 +41,8 @@ def estimate_background(picture: Array) -> tuple[Array, Array]:
     for _ in range(3):
         known = both.compress(seen, axis=0)
         # In one product BLAS would start threads, for which a busy computer waits a hundred times as long.
-        products = sum(part[:, :-3].T @ part for part in np.split(known, range(_ROWS, len(known), _ROWS)))
+        parts = (known[first : first + _ROWS] for first in range(0, len(known) + 1, _ROWS))
+        products = np.sum([part[:, :-3].T @ part for part in parts], axis=0)
         surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
         misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
         tolerance = max(4 * quantile(misfit[seen], 0.5), _EXPLAINED)
