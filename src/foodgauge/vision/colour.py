@@ -9,8 +9,7 @@ from foodgauge.core.item import Item
 from foodgauge.core.types import Array
 from foodgauge.vision import masks
 
-_MOST_PIXELS = 8000
-"""The mean of so many is good to about a tenth of a CIELAB unit."""
+MOST_PIXELS = 60_000
 _LEVELS = np.arange(256) / 255
 LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4)
 """The light that each 8-bit sRGB level stands for (IEC 61966-2-1)."""
@@ -33,7 +32,7 @@ def lab32(rgb: Array) -> Array:
     return cv2.cvtColor(linear, cv2.COLOR_LRGB2Lab) if rgb.size else np.empty(rgb.shape, np.float32)
 
 
-def pixels_of(picture: Array, item: Item, most: int = _MOST_PIXELS) -> Array:
+def pixels_of(picture: Array, item: Item, most: int = MOST_PIXELS) -> Array:
     """An even sample of an item's pixels, without the rim, which is mixed with the background."""
     inside = masks.eroded(item.mask, 1)
     window = picture[item.box]

@@ -15,6 +15,8 @@ COLUMNS = (
     "lab_l", "lab_a", "lab_b", "lab_l_sd", "lab_a_sd", "lab_b_sd",
     "chroma", "lab_hue_deg", "hue_deg", "delta_e_spread",
 )  # fmt: skip
+_SAMPLE = 8000
+"""The mean of so many pixels is good to about a tenth of a CIELAB unit."""
 
 
 def measure_colours(images: Sequence[ItemImage]) -> list[Values]:
@@ -22,7 +24,7 @@ def measure_colours(images: Sequence[ItemImage]) -> list[Values]:
 
     The mean hue is circular, so that 359 and 1 degrees give 0, and is weighted by each pixel's chroma.
     """
-    moments, hues, samples = map(list, zip(*(_summed_up(image.pixels) for image in images), strict=True))
+    moments, hues, samples = map(list, zip(*(_summed_up(image.sample(_SAMPLE)) for image in images), strict=True))
     means, spreads = np.array(moments)[..., 0].swapaxes(0, 1)
     counts = np.array([len(sample) for sample in samples])
     centres, colours = means.T.astype(np.float32).repeat(counts, axis=1), np.concatenate(samples).T.copy()

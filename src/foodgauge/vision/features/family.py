@@ -45,10 +45,13 @@ class ItemImage:
         return self.mm_per_px / wanted if self.mm_per_px and wanted else None
 
     @property
-    @kept
     def pixels(self) -> Array:
         """An even sample of the item's colours, corrected."""
-        return colour_card.corrected(colour.pixels_of(self.picture, self.item), self.matrix)
+        return self.sample(colour.MOST_PIXELS)
+
+    def sample(self, most: int) -> Array:
+        """`pixels`, where so many are enough."""
+        return colour_card.corrected(colour.pixels_of(self.picture, self.item, most), self.matrix)
 
     @property
     def surface(self) -> tuple[Array, Array]:
