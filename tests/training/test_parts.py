@@ -66,7 +66,7 @@ def test_a_model_takes_parts_as_inputs_and_holds_them(parts, tmp_path):
 def test_the_base_install_takes_the_pixel_classifier(strokes, base_install):
     teaching = foodgauge.teach_parts(strokes, ["sound", "rot"])
     assert (teaching.card.method, teaching.card.validation["photos"]) == ("filters", 3)
-    assert teaching.card.validation["filters"] < 0.02 and teaching.report.count("data:image/jpeg") == 3
+    assert teaching.card.validation["filters"] < 0.02 and teaching.report.count("data:image/jpeg") == 2 * 3
 
 
 @pytest.mark.parametrize(

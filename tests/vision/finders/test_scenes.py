@@ -62,6 +62,17 @@ def test_a_leaf_on_a_light_box():
     assert rows(picture)[["length_px", "width_px"]].values.tolist() == [pytest.approx([330, 140], rel=0.015)]
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("middle", [520, 640])
+def test_a_row_of_long_items_cuts_the_page_into_two_that_are_lit_differently(turns, middle):
+    light = 0.95 + 0.05 * np.tanh((np.arange(1000) - middle) / 150)
+    picture = (ground((232, 232, 226), (700, 1000)) * light[:, None, None]).astype(np.uint8)
+    for x in range(74, 700, 138):
+        ellipse(picture, (x, 420), (118, 600), 0, LEAF)
+    table = good(rows(np.rot90(picture, turns).copy()))
+    assert table["area_px"].tolist() == pytest.approx([math.pi / 4 * 118 * 600] * 5, rel=0.02)
+
+
 def test_a_page_with_the_dark_margins_of_a_scanner():
     picture = ground((225, 228, 218), (700, 900))
     picture[:, :14] = picture[:10] = picture[:, -8:] = 45

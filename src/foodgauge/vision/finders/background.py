@@ -1,6 +1,7 @@
 """Estimate what a plain background looks like behind the items, under uneven light."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,9 @@ _EXPLAINED = 3.0
 """In grey levels. So small a misfit is always noise."""
 _SAME_HUE = 0.1
 """Light and shade move the channels' shares of a colour by less than this."""
+_LARGE, _OTHER_LIGHT = 0.1, 0.12
+"""Shares of the main piece of background: of its area, and of its brightness."""
+_NEARLY_ALL = 0.9
 _CORNERS_APART = 30
 """Corners are background where they agree, and the rest of the border is so many grey levels off."""
 _ROWS = 900
@@ -33,20 +37,14 @@ def estimate_background(picture: Array) -> tuple[Array, Array]:
     # The median removes dust and feelers before the averaging can smear it.
     fine = cv2.resize(picture, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
     grid = cv2.resize(cv2.medianBlur(fine, 5), size, interpolation=cv2.INTER_AREA)
-    seen = flooded = _or_corners(grid, _smooth_border_area(grid)).ravel()
-
-    colours = grid.reshape(-1, 3).astype(np.float32)
-    terms, stiffness = _polynomials(*size)
-    both = np.hstack([terms, colours])
-    for _ in range(3):
-        known = both.compress(seen, axis=0)
-        # In one product BLAS would start threads, for which a busy computer waits a hundred times as long.
-        parts = (known[first : first + _ROWS] for first in range(0, len(known) + 1, _ROWS))
-        products = np.sum([part[:, :-3].T @ part for part in parts], axis=0)
-        surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
-        misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
-        tolerance = max(4 * quantile(misfit[seen], 0.5), _EXPLAINED)
-        seen = misfit <= tolerance
+    main, apart = _smooth_border_areas(grid)
+    flooded, colours = _or_corners(grid, main).ravel(), grid.reshape(-1, 3).astype(np.float32)
+    surface, seen, tolerance = _fitted(colours, size, flooded)
+    # A row of long items cuts off a part of the background. That belongs to it if one surface fits both closely.
+    if 2 * np.count_nonzero(apart & ~seen) > np.count_nonzero(apart):
+        wider = _fitted(colours, size, flooded | apart)
+        if wider.tolerance < LEAST_STEP and wider.seen[apart].mean() > _NEARLY_ALL:
+            (surface, seen, tolerance), flooded = wider, flooded | apart
 
     # Hot spots and folds that the polynomial can't follow are taken from nearby background.
     rest = (colours - surface).reshape(grid.shape)
@@ -59,7 +57,31 @@ def estimate_background(picture: Array) -> tuple[Array, Array]:
     return cv2.resize(result, (width, height), interpolation=cv2.INTER_LINEAR), weight > 0
 
 
-def _smooth_border_area(grid: Array) -> Array:
+class _Fit(NamedTuple):
+    surface: Array
+    seen: Array
+    """Which cells lie within the `tolerance` of the surface."""
+    tolerance: float
+
+
+def _fitted(colours: Array, size: tuple[int, int], seen: Array) -> _Fit:
+    """A polynomial through the cells of a grid, beginning with those that are `seen`."""
+    terms, stiffness = _polynomials(*size)
+    both = np.hstack([terms, colours])
+    for _ in range(3):
+        known = both.compress(seen, axis=0)
+        # In one product BLAS would start threads, for which a busy computer waits a hundred times as long.
+        parts = (known[first : first + _ROWS] for first in range(0, len(known) + 1, _ROWS))
+        products = np.sum([part[:, :-3].T @ part for part in parts], axis=0)
+        surface = terms @ cv2.solve(products[:, :-3] + stiffness * len(known), products[:, -3:])[1]
+        misfit = (np.abs(colours - surface) @ _THIRDS.T).ravel()
+        tolerance = max(4 * quantile(misfit[seen], 0.5), _EXPLAINED)
+        seen = misfit <= tolerance
+    return _Fit(surface, seen, tolerance)
+
+
+def _smooth_border_areas(grid: Array) -> tuple[Array, Array]:
+    """The main one, and the cells of other large ones that are only a little brighter or darker."""
     border = np.ones(grid.shape[:2], bool)
     border[2:-2, 2:-2] = False
     red, green, blue = cv2.split(cv2.morphologyEx(grid, cv2.MORPH_GRADIENT, square(1)))
@@ -77,9 +99,11 @@ def _smooth_border_area(grid: Array) -> Array:
     main = labels == contact.argmax()
     # Items can cut the background into pieces. Those of the main one's colour belong to it.
     colour = np.array(cv2.mean(grid, main.astype(np.uint8))[:3], np.float32)
-    alike = (np.abs(grid - colour) @ _THIRDS.T)[..., 0] <= LEAST_STEP
-    area: Array = main | (alike & smooth)
-    return area
+    gaps = (np.abs(grid - colour) @ _THIRDS.T)[..., 0]
+    area = main | (smooth & (gaps <= LEAST_STEP))
+    sizes = np.bincount(labels.ravel(), minlength=count)
+    is_large = (contact > 0) & (sizes > _LARGE * sizes[contact.argmax()])
+    return area, (is_large[labels] & ~main & (gaps < _OTHER_LIGHT * colour.mean())).ravel()
 
 
 def _or_corners(grid: Array, area: Array) -> Array:
