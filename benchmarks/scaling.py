@@ -252,7 +252,7 @@ def limits(most_gb=4, most_s=600):
             pd.DataFrame(columns).round(3).to_csv(place / name, index=False)
             return place / name
 
-        model, out = place / "m.onnx", ("-o", place / "t.csv")
+        model, out = place / "m.onnx", ("-o", place / "t.csv", "--overwrite")
         foodgauge.train(_calipers(place, 100), "mass_g", model, inputs="length_mm,width_mm")
         (place / "a.jpg").write_bytes(encode(cv2.resize(tray()[0], (13_200, 9840)), ".jpg"))
         wide = {"length_mm": 120, "width_mm": 60} | {f"c{n}": np.full(99_999, n) for n in range(198)}

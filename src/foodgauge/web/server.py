@@ -56,6 +56,8 @@ def serve(
     api = api_of(state)
     add_pages(api, state)
 
+    # asyncio does not do this for such a socket, and then each answer on an open connection waits for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/"
     hint = f"?token={made}" if made else "?token=YOUR_TOKEN" if token else ""
