@@ -45,17 +45,17 @@ def compared(name, *words):
     return gpu
 
 
-def coffee(name, *options):
-    model, beans = TAUGHT / f"{name}.onnx", DATA / "coffee"
-    seconds = run("train", beans / "train.csv", "--target", "label", *options, "-o", model)
+def coffee():
+    model, beans = TAUGHT / "coffee.onnx", DATA / "coffee"
+    seconds = run("train", beans / "train.csv", "--target", "label", "-o", model)
     subprocess.run([sys.executable, "-c", ON_GPU, model], check=True)
-    table = compared(name, "predict", model, beans / "test.csv")
+    table = compared("coffee", "predict", model, beans / "test.csv")
     accuracy = np.mean(table["label"] == table["label_reference"])
-    print(f"{name}: trained in {seconds:.0f} s; test accuracy {accuracy:.1%}.", flush=True)
+    print(f"coffee: trained in {seconds:.0f} s; test accuracy {accuracy:.1%}.", flush=True)
 
 
 if __name__ == "__main__":
-    coffee("coffee")
+    coffee()
     finder, nuts = taught("nuts"), photos("nuts", "test")
     print("nuts:", score(finder, nuts))
     compared("nuts", "measure", *nuts, "--finder", finder)

@@ -237,7 +237,7 @@ def _of_runs(paths: list[Path], options: BatchOptions) -> tuple[list[str], int, 
     columns, count, folder = list[str](), 0, options.overlay_folder
     for path in paths:
         with Run(path) as run:
-            if run.facts["kind"] != "dryer" or not (kept := run.value("SELECT count(*) FROM pictures")):
+            if run.facts["kind"] != "dryer" or not (kept := run.picture_count):
                 raise InputError(f"{path} holds no frames of a dryer.")
             columns, count = columns + run.facts["columns"], count + kept
 

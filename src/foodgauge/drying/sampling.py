@@ -65,7 +65,7 @@ class Sampler:
         self._forecast, self._masses = Forecast(), deque[tuple[float, float]]()
         self._elapsed_s, self._due = run.facts.get("elapsed_s", 0.0), rig.now()
         self._confirmed = self._disputed = self._blind = self._tries = 0
-        self._keep_every, self._kept = run.facts.get("keep_every", 1), run.value("SELECT count(*) FROM pictures")
+        self._keep_every, self._kept = run.facts.get("keep_every", 1), run.picture_count
         self._controlled: Row = {}
         self._mistrusted: float | None = None
         self._camera = camera_model.CameraMoisture(rig.model) if rig.model else None

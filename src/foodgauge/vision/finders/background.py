@@ -22,6 +22,7 @@ _NEARLY_ALL = 0.9
 _CORNERS_APART = 30
 """Corners are background where they agree, and the rest of the border is so many grey levels off."""
 _ROWS = 900
+"""BLAS keeps a product of so many rows on one thread."""
 _THIRDS = np.full((1, 3), 1 / 3, np.float32)
 
 
