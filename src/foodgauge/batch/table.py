@@ -197,7 +197,7 @@ def _tell_flags(cells: Counter[Cell]) -> None:
     if 2 * tally["doubtful"] > cells.total():
         log.warning(
             "Most rows are doubtful. Look at the outlines with --overlays. If each photo shows one surface, and no"
-            " separate items, give --whole-frame. Otherwise teach a finder with `foodgauge teach items`."
+            " separate items, measure or train with --whole-frame. Otherwise, use `foodgauge teach items`."
         )
 
 
